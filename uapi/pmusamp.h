@@ -1,0 +1,543 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The contract between pmusamp.ko and user space.
+ *
+ * PMUSAMP_CREATE on /dev/pmusamp returns a context: a descriptor that holds
+ * counters, a sampling format and a ring for each CPU. The other calls, and
+ * mmap(), read(), poll() and O_ASYNC, act on that descriptor.
+ *
+ *   UNLOADED --LOAD--> STOPPED --START--> RUNNING --a sample--> MASKED
+ *                              <--STOP---         <--RESTART---
+ *
+ * UNLOAD leads back from every state, and STOP also from MASKED.
+ *
+ * Structs have one layout for 32 and 64 bits, and grow at the end. A shorter
+ * struct from an older header is taken as padded with zeros; a longer one is
+ * accepted if the excess is zero. Unknown flags and reserved fields must be
+ * zero. Fields named out_* are written by the kernel. Pointers travel as
+ * 64-bit integers. Times are nanoseconds of perf's default clock.
+ */
+#ifndef _UAPI_LINUX_PMUSAMP_H
+#define _UAPI_LINUX_PMUSAMP_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define PMUSAMP_DEVICE "/dev/pmusamp"
+
+#define PMUSAMP_NAME_BYTES 32 /* of a format's name, with its NUL */
+#define PMUSAMP_MAX_COUNTERS 64 /* in one context */
+#define PMUSAMP_MAX_TARGETS 8192 /* in one context */
+#define PMUSAMP_MAX_JITTER 90 /* percent */
+#define PMUSAMP_MAX_RING_BYTES (1U << 28) /* for one CPU */
+#define PMUSAMP_MAX_STRUCT_BYTES 4096 /* of a call, an entry or an argument */
+
+/* Reasons */
+
+/*
+ * Why a call was refused, or why it gave less than was asked for. The numbers
+ * never change, and each goes with one errno.
+ */
+enum pmusamp_reason_code {
+	PMUSAMP_REASON_NONE = 0,
+	/* The call itself */
+	PMUSAMP_REASON_UNKNOWN_CALL = 1, /* ENOTTY */
+	PMUSAMP_REASON_STRUCT_SIZE = 2, /* EINVAL */
+	PMUSAMP_REASON_UNKNOWN_TAIL = 3, /* E2BIG: non-zero excess bytes */
+	PMUSAMP_REASON_UNKNOWN_BITS = 4, /* EOPNOTSUPP */
+	PMUSAMP_REASON_BAD_ADDRESS = 5, /* EFAULT */
+	PMUSAMP_REASON_BAD_VALUE = 6, /* EINVAL */
+	PMUSAMP_REASON_WRONG_STATE = 7, /* EBUSY */
+	PMUSAMP_REASON_INTERRUPTED = 8, /* EINTR */
+	/* Resources */
+	PMUSAMP_REASON_NO_MEMORY = 9, /* ENOMEM */
+	PMUSAMP_REASON_LOCKED_MEMORY = 10, /* ENOMEM: RLIMIT_MEMLOCK */
+	PMUSAMP_REASON_NO_DESCRIPTOR = 11, /* EMFILE */
+	PMUSAMP_REASON_LIMIT = 12, /* E2BIG: past a PMUSAMP_MAX_* */
+	/* Formats and rings */
+	PMUSAMP_REASON_UNKNOWN_FORMAT = 13, /* ENOENT */
+	PMUSAMP_REASON_ARG_SIZE = 14, /* EMSGSIZE */
+	PMUSAMP_REASON_BAD_ARG = 15, /* EINVAL */
+	PMUSAMP_REASON_RING_SIZE = 16, /* ERANGE */
+	/* Hardware */
+	PMUSAMP_REASON_NO_PMU = 17, /* ENODEV */
+	PMUSAMP_REASON_NO_PEBS = 18, /* ENODEV */
+	PMUSAMP_REASON_NO_BATCH = 19, /* EOPNOTSUPP */
+	PMUSAMP_REASON_NO_FIELD = 20, /* ENODATA */
+	PMUSAMP_REASON_PMU_BUSY = 21, /* EBUSY */
+	PMUSAMP_REASON_HYPER_THREADING = 22, /* EOPNOTSUPP */
+	/* Counters */
+	PMUSAMP_REASON_NO_COUNTER = 23, /* ENXIO: never written */
+	PMUSAMP_REASON_UNKNOWN_EVENT = 24, /* ENOENT: no such name */
+	PMUSAMP_REASON_UNSUPPORTED_EVENT = 25, /* EOPNOTSUPP */
+	PMUSAMP_REASON_NOT_PRECISE = 26, /* EOPNOTSUPP */
+	PMUSAMP_REASON_BAD_PERIOD = 27, /* ERANGE */
+	PMUSAMP_REASON_COMBINATION = 28, /* EOPNOTSUPP: each is fine alone */
+	/* Targets and access */
+	PMUSAMP_REASON_BAD_PROOF = 29, /* EBADF */
+	PMUSAMP_REASON_NO_PERMISSION = 30, /* EACCES */
+	PMUSAMP_REASON_NO_TARGET = 31, /* ESRCH: exited, or offline */
+	PMUSAMP_REASON_ALREADY_LOADED = 32, /* EEXIST */
+	PMUSAMP_REASON_KERNEL_LACKS = 33, /* EOPNOTSUPP: an option or symbol */
+	/* Given by libraries alone */
+	PMUSAMP_REASON_NO_MODULE = 34, /* ENODEV */
+	PMUSAMP_REASON_SYSTEM = 35, /* the errno of a failed system call */
+};
+
+/**
+ * struct pmusamp_reason - why a call was refused
+ * @code: an enum pmusamp_reason_code
+ * @error: the errno that the call failed with, positive
+ * @text: a sentence with the offending value and the cure; printable ASCII,
+ *	NUL-terminated, and for people only: its wording may change
+ */
+struct pmusamp_reason {
+	__u32 code;
+	__u32 error;
+	char text[312];
+};
+
+/**
+ * struct pmusamp_call - the start of every call's struct
+ * @size: bytes in the whole struct
+ * @flags: the call's own flags
+ * @reason: where to store a struct pmusamp_reason if the call fails, or 0
+ */
+struct pmusamp_call {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 reason;
+};
+
+/* Creating a context */
+
+/* Take an interrupt for each PEBS record. */
+#define PMUSAMP_CREATE_NO_BATCH (1U << 0)
+/* Have LOAD refuse a sampling counter that cannot run in batches. */
+#define PMUSAMP_CREATE_MUST_BATCH (1U << 1)
+
+/**
+ * struct pmusamp_create - PMUSAMP_CREATE
+ * @call: with PMUSAMP_CREATE_* flags
+ * @format: a name in /sys/kernel/pmusamp/formats, or "" for a context without
+ *	rings, which only counts and notifies
+ * @arg: the format's argument
+ * @arg_size: its bytes; 0 takes the format's defaults
+ * @ring_bytes: data bytes in each CPU's ring, a power of two from one page to
+ *	PMUSAMP_MAX_RING_BYTES. 0 takes 1 MiB, or less if RLIMIT_MEMLOCK is tight
+ * @wakeup_bytes: bytes written to a ring between two PMUSAMP_MESSAGE_DATA; at
+ *	most the ring's size. 0 takes a quarter of it
+ * @out_ring_bytes: the size in force; 0 without a format
+ * @seed: the same seed gives a thread the same periods; 0 takes a random one
+ * @out_nr_rings: one more than the highest CPU number that can have a ring
+ * @out_fd: the context, with close-on-exec set
+ *
+ * Rings count against the user's RLIMIT_MEMLOCK unless the caller has
+ * CAP_IPC_LOCK. Samples give pids as the caller's pid namespace sees them.
+ */
+struct pmusamp_create {
+	struct pmusamp_call call;
+	char format[PMUSAMP_NAME_BYTES];
+	__aligned_u64 arg;
+	__u32 arg_size;
+	__u32 ring_bytes;
+	__u32 wakeup_bytes;
+	__u32 out_ring_bytes;
+	__aligned_u64 seed;
+	__u32 out_nr_rings;
+	__s32 out_fd;
+};
+
+/*
+ * The optional parts of a sample. Those present follow the struct
+ * pmusamp_sample_record in this order, each as one __u64 unless stated.
+ */
+/* The counter's cookie. */
+#define PMUSAMP_FIELD_COOKIE (1U << 0)
+/*
+ * The sample was taken between this time and its own. Never asked for: it is
+ * present when a batched record holds no time.
+ */
+#define PMUSAMP_FIELD_EARLIEST (1U << 1)
+/* The address that was loaded or stored; 0 if the event has none. */
+#define PMUSAMP_FIELD_DATA_ADDRESS (1U << 2)
+/* What served the access, as perf's union perf_mem_data_src. */
+#define PMUSAMP_FIELD_DATA_SOURCE (1U << 3)
+/* The access's latency in cycles; 0 if the event has none. */
+#define PMUSAMP_FIELD_LATENCY (1U << 4)
+/*
+ * A mask of registers, numbered as in <asm/perf_regs.h>, then a __u64 for each
+ * bit, lowest first. With PEBS they are those after the instruction, except
+ * that the instruction pointer is the sample's.
+ */
+#define PMUSAMP_FIELD_REGISTERS (1U << 5)
+
+/**
+ * struct pmusamp_fields_arg - the argument of "default", "pebs" and "pebs_p4"
+ * @fields: the PMUSAMP_FIELD_* to add to each sample. All three have COOKIE and
+ *	REGISTERS; "pebs" also has DATA_ADDRESS, DATA_SOURCE and LATENCY. What
+ *	the CPU cannot give is left out, and PMUSAMP_INSPECT_COUNTER says why
+ * @reserved: zero
+ */
+struct pmusamp_fields_arg {
+	__u32 fields;
+	__u32 reserved;
+};
+
+/* Counters */
+
+/* Count in user mode, in kernel mode. At least one is needed. */
+#define PMUSAMP_COUNTER_USER (1U << 0)
+#define PMUSAMP_COUNTER_KERNEL (1U << 1)
+/* Queue a PMUSAMP_MESSAGE_OVERFLOW for each sample. */
+#define PMUSAMP_COUNTER_NOTIFY (1U << 2)
+/* The same, and mask the context after the sample until PMUSAMP_RESTART. */
+#define PMUSAMP_COUNTER_MASK (1U << 3)
+/*
+ * The event belongs to one core type of a hybrid CPU: leave the counter out on
+ * a target CPU of another type, instead of refusing that target.
+ */
+#define PMUSAMP_COUNTER_ONE_CORE_TYPE (1U << 4)
+
+/**
+ * struct pmusamp_counter - an entry of PMUSAMP_WRITE_COUNTERS
+ * @index: which counter, below PMUSAMP_MAX_COUNTERS
+ * @flags: PMUSAMP_COUNTER_*
+ * @type: as in struct perf_event_attr: a hardware, cache, raw or software
+ *	event, or the type of a core PMU
+ * @precise: as precise_ip there. With a PEBS format, 0 takes 2 where records
+ *	hold the instruction's own address and 1 elsewhere
+ * @jitter: each period is drawn evenly from within this percentage either side
+ *	of its mean; 0 gives a fixed period
+ * @reserved: zero
+ * @config: as in struct perf_event_attr
+ * @config1: the same
+ * @config2: the same
+ * @period: mean events from one sample to the next (nanoseconds for a clock);
+ *	0 only counts. Every draw must be at least 2 for a hardware event and
+ *	10000 for a clock, and below 2^31 for a precise event
+ * @cookie: handed back in messages and with PMUSAMP_FIELD_COOKIE
+ */
+struct pmusamp_counter {
+	__u32 index;
+	__u32 flags;
+	__u32 type;
+	__u8 precise;
+	__u8 jitter;
+	__u16 reserved;
+	__aligned_u64 config;
+	__aligned_u64 config1;
+	__aligned_u64 config2;
+	__aligned_u64 period;
+	__aligned_u64 cookie;
+};
+
+/**
+ * struct pmusamp_count - an entry of PMUSAMP_READ_COUNTERS
+ * @index: which counter
+ * @reserved: zero
+ * @out_value: events while the context was started, over all its targets
+ * @out_time_enabled: time for which those targets ran meanwhile
+ * @out_time_running: the part of it for which the event had a hardware counter
+ *
+ * They add up over every load since the counter was written, and stay readable
+ * after the targets have exited.
+ */
+struct pmusamp_count {
+	__u32 index;
+	__u32 reserved;
+	__aligned_u64 out_value;
+	__aligned_u64 out_time_enabled;
+	__aligned_u64 out_time_running;
+};
+
+/**
+ * struct pmusamp_vector - a call on several entries; all apply, or none
+ * @call: no flags
+ * @entries: the array
+ * @nr_entries: its length, from 1 to PMUSAMP_MAX_COUNTERS
+ * @entry_size: bytes in each entry
+ */
+struct pmusamp_vector {
+	struct pmusamp_call call;
+	__aligned_u64 entries;
+	__u32 nr_entries;
+	__u32 entry_size;
+};
+
+/* Targets */
+
+/* Follow the threads and processes that the thread creates from now on. */
+#define PMUSAMP_LOAD_INHERIT (1U << 0)
+/* Start the context; this thread joins in at its next exec. */
+#define PMUSAMP_LOAD_START_ON_EXEC (1U << 1)
+
+/**
+ * struct pmusamp_load - PMUSAMP_LOAD: add a thread or a CPU to the targets
+ * @call: with PMUSAMP_LOAD_* flags
+ * @proof_fd: names the target, and proves that perf lets the caller watch it:
+ *	a PERF_COUNT_SW_DUMMY event that the calling thread opened on it, not
+ *	inherited and not on a cgroup. If a counter counts in kernel mode, it
+ *	must have exclude_kernel clear, and for registers PERF_SAMPLE_REGS_INTR
+ *	set. It can be closed after the call
+ * @reserved: zero
+ *
+ * A target that is added to a started context starts at once. With
+ * PMUSAMP_LOAD_INHERIT the counters run even while the context is stopped,
+ * because perf cannot restart children; their samples count as lost_stopped.
+ */
+struct pmusamp_load {
+	struct pmusamp_call call;
+	__s32 proof_fd;
+	__u32 reserved;
+};
+
+/* Status */
+
+/**
+ * struct pmusamp_tally - what became of the samples
+ * @taken: the sum of @delivered and the four losses
+ * @delivered: kept by the format or, without one, queued as a message
+ * @lost_full: found no room
+ * @lost_masked: taken while the context was masked
+ * @lost_stopped: taken while it was stopped
+ * @lost_collided: shared a record with another PEBS counter, on a CPU whose
+ *	records cannot tell them apart (formats 1 and 2)
+ * @interrupts: overflow interrupts that brought samples
+ * @throttles: times that perf paused a counter for exceeding
+ *	kernel.perf_event_max_sample_rate; it takes no samples meanwhile
+ * @throttled_time: how long those pauses lasted at most: each ends at the next
+ *	timer tick, or sooner if the thread leaves the CPU
+ */
+struct pmusamp_tally {
+	__aligned_u64 taken;
+	__aligned_u64 delivered;
+	__aligned_u64 lost_full;
+	__aligned_u64 lost_masked;
+	__aligned_u64 lost_stopped;
+	__aligned_u64 lost_collided;
+	__aligned_u64 interrupts;
+	__aligned_u64 throttles;
+	__aligned_u64 throttled_time;
+};
+
+enum pmusamp_state {
+	PMUSAMP_STATE_UNLOADED = 0,
+	PMUSAMP_STATE_STOPPED = 1,
+	PMUSAMP_STATE_RUNNING = 2,
+	PMUSAMP_STATE_MASKED = 3, /* counts go on; samples are lost_masked */
+};
+
+/**
+ * struct pmusamp_status - PMUSAMP_STATUS
+ * @call: no flags
+ * @out_id: the context's number in debug messages
+ * @out_seed: the seed in force
+ * @out_state: an enum pmusamp_state
+ * @out_nr_targets: targets that are loaded
+ * @out_nr_ended: those among them whose last thread has gone
+ * @reserved: zero
+ * @out_tally: over all counters. Records that still wait in a hardware buffer
+ *	are not in it: flush first
+ */
+struct pmusamp_status {
+	struct pmusamp_call call;
+	__aligned_u64 out_id;
+	__aligned_u64 out_seed;
+	__u32 out_state;
+	__u32 out_nr_targets;
+	__u32 out_nr_ended;
+	__u32 reserved;
+	struct pmusamp_tally out_tally;
+};
+
+enum pmusamp_method {
+	PMUSAMP_METHOD_COUNT = 0, /* takes no samples */
+	PMUSAMP_METHOD_CLOCK = 1, /* a timer */
+	PMUSAMP_METHOD_SOFTWARE = 2, /* an event that the kernel raises */
+	PMUSAMP_METHOD_INTERRUPT = 3, /* a counter's overflow, with skid */
+	PMUSAMP_METHOD_PRECISE = 4, /* PEBS, an interrupt for each record */
+	PMUSAMP_METHOD_BATCH = 5, /* PEBS, an interrupt for each buffer */
+};
+
+/**
+ * struct pmusamp_inspect - PMUSAMP_INSPECT_COUNTER: how a counter samples
+ * @call: no flags
+ * @index: which counter; it must have been loaded since it was written
+ * @out_method: an enum pmusamp_method
+ * @out_precise: the precision in force
+ * @out_fields: those of the requested fields that its samples have
+ * @out_tally: its own samples
+ * @out_why_unbatched: why, if @out_method is PMUSAMP_METHOD_PRECISE
+ * @out_why_fewer_fields: why, if @out_fields lacks any
+ */
+struct pmusamp_inspect {
+	struct pmusamp_call call;
+	__u32 index;
+	__u32 out_method;
+	__u32 out_precise;
+	__u32 out_fields;
+	struct pmusamp_tally out_tally;
+	struct pmusamp_reason out_why_unbatched;
+	struct pmusamp_reason out_why_fewer_fields;
+};
+
+/* Calls. The size of the struct is not part of the number. */
+
+#define PMUSAMP_IOCTL_TYPE 0xD7
+
+/* On /dev/pmusamp: struct pmusamp_create */
+#define PMUSAMP_CREATE _IO(PMUSAMP_IOCTL_TYPE, 0x00)
+
+/*
+ * A struct pmusamp_vector of struct pmusamp_counter; UNLOADED only. Writing a
+ * counter clears its value and its tally.
+ */
+#define PMUSAMP_WRITE_COUNTERS _IO(PMUSAMP_IOCTL_TYPE, 0x10)
+/* A struct pmusamp_vector of struct pmusamp_count; any state. */
+#define PMUSAMP_READ_COUNTERS _IO(PMUSAMP_IOCTL_TYPE, 0x11)
+/* struct pmusamp_inspect; any state. */
+#define PMUSAMP_INSPECT_COUNTER _IO(PMUSAMP_IOCTL_TYPE, 0x12)
+/* struct pmusamp_load; any state, once a counter has been written. */
+#define PMUSAMP_LOAD _IO(PMUSAMP_IOCTL_TYPE, 0x13)
+/* struct pmusamp_status; any state. */
+#define PMUSAMP_STATUS _IO(PMUSAMP_IOCTL_TYPE, 0x14)
+
+/* The rest take a bare struct pmusamp_call, without flags. */
+
+/* STOPPED only. */
+#define PMUSAMP_START _IO(PMUSAMP_IOCTL_TYPE, 0x15)
+/* RUNNING or MASKED. Flushes. */
+#define PMUSAMP_STOP _IO(PMUSAMP_IOCTL_TYPE, 0x16)
+/* MASKED only. */
+#define PMUSAMP_RESTART _IO(PMUSAMP_IOCTL_TYPE, 0x17)
+/* Any state. Returns once every earlier sample is in a ring or the tally. */
+#define PMUSAMP_FLUSH _IO(PMUSAMP_IOCTL_TYPE, 0x18)
+/* Any state but UNLOADED. Flushes, and drops every target. */
+#define PMUSAMP_UNLOAD _IO(PMUSAMP_IOCTL_TYPE, 0x19)
+
+/* Rings */
+
+/**
+ * struct pmusamp_ring_control - the first page of a ring's mapping
+ * @head: bytes written so far, modulo 2^32; load it with acquire ordering
+ * @reserved: keeps the writer and the reader on different cache lines
+ * @tail: bytes consumed so far; the reader stores it with release ordering
+ *
+ * Map a page plus twice out_ring_bytes, shared and writable, at the offset of
+ * the CPU's number times the page size. The data follows the control page
+ * twice over, so a record that wraps is contiguous. The next record is at
+ * tail % out_ring_bytes. mmap() gives ENODEV for a CPU that is not present.
+ */
+struct pmusamp_ring_control {
+	__u32 head;
+	__u32 reserved[31];
+	__u32 tail;
+};
+
+enum pmusamp_record_type {
+	PMUSAMP_RECORD_SAMPLE = 1, /* struct pmusamp_sample_record */
+	/* Other modules' formats number their own records from here. */
+	PMUSAMP_RECORD_PRIVATE = 0x10000,
+};
+
+/**
+ * struct pmusamp_record - the start of every record
+ * @type: an enum pmusamp_record_type; skip those that you do not know
+ * @size: bytes in the whole record, a multiple of 8
+ */
+struct pmusamp_record {
+	__u32 type;
+	__u32 size;
+};
+
+/* The address is that of the instruction which caused the event. */
+#define PMUSAMP_SAMPLE_EXACT (1U << 0)
+/* The address is in the kernel. */
+#define PMUSAMP_SAMPLE_KERNEL (1U << 1)
+/*
+ * A user-only counter's sample slid into the kernel. Its address and registers
+ * are zero.
+ */
+#define PMUSAMP_SAMPLE_HIDDEN (1U << 2)
+/* It came in a batch, whose samples share one draw of the period. */
+#define PMUSAMP_SAMPLE_BATCHED (1U << 3)
+
+/**
+ * struct pmusamp_sample_record - a sample; its optional fields follow
+ * @record: of type PMUSAMP_RECORD_SAMPLE
+ * @flags: PMUSAMP_SAMPLE_*
+ * @fields: the PMUSAMP_FIELD_* that follow
+ * @counter: the counter's index
+ * @cpu: where it was taken
+ * @pid: the process; 0 if idle or outside the context's pid namespace
+ * @tid: the thread, likewise
+ * @ip: the instruction's address
+ * @time: when; a ring's samples are only roughly in order
+ * @period: the events that it stands for
+ */
+struct pmusamp_sample_record {
+	struct pmusamp_record record;
+	__u16 flags;
+	__u16 fields;
+	__u16 counter;
+	__u16 cpu;
+	__u32 pid;
+	__u32 tid;
+	__aligned_u64 ip;
+	__aligned_u64 time;
+	__aligned_u64 period;
+};
+
+/* Messages */
+
+enum pmusamp_message_type {
+	/* A ring wants reading. At most one of these waits at a time. */
+	PMUSAMP_MESSAGE_DATA = 1,
+	/* A counter or the format asked to notify of a sample. */
+	PMUSAMP_MESSAGE_OVERFLOW = 2,
+	/*
+	 * Every target is a thread that has exited, with all that it created,
+	 * or has left by a setuid exec. Their samples are in the rings. This
+	 * message follows all others, and is never lost.
+	 */
+	PMUSAMP_MESSAGE_END = 3,
+};
+
+/* The sample masked the context. The queue keeps room for such a message. */
+#define PMUSAMP_MESSAGE_MASKED (1U << 0)
+
+/**
+ * struct pmusamp_message - what read() returns, as many whole ones as fit
+ * @type: an enum pmusamp_message_type; skip those that you do not know
+ * @flags: PMUSAMP_MESSAGE_MASKED
+ * @missed: overflow messages that found the queue full since the last read
+ * @counter: the counter's index. This and the rest are for OVERFLOW alone
+ * @cpu: as in struct pmusamp_sample_record
+ * @pid: the same
+ * @tid: the same
+ * @ip: the same
+ * @time: the same
+ * @period: the same
+ * @cookie: the counter's
+ * @reserved: zero
+ *
+ * read() waits for a message unless O_NONBLOCK is set. poll() gives POLLIN
+ * while one is queued, and O_ASYNC raises SIGIO when one arrives.
+ */
+struct pmusamp_message {
+	__u32 type;
+	__u32 flags;
+	__u32 missed;
+	__u16 counter;
+	__u16 cpu;
+	__u32 pid;
+	__u32 tid;
+	__aligned_u64 ip;
+	__aligned_u64 time;
+	__aligned_u64 period;
+	__aligned_u64 cookie;
+	__aligned_u64 reserved;
+};
+
+#endif /* _UAPI_LINUX_PMUSAMP_H */
