@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: MIT
+# 'make help' lists the targets. Kbuild describes the module.
+
+O		?= build
+KDIR		?= /lib/modules/$(shell uname -r)/build
+PREFIX		?= /usr/local
+BINDIR		?= $(PREFIX)/bin
+LIBDIR		?= $(PREFIX)/lib
+INCLUDEDIR	?= $(PREFIX)/include
+
+VERSION		:= 0.1.0
+SOVERSION	:= 0
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+ifeq ($(V),1)
+Q :=
+say := @:
+else
+Q := @
+say := @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,printf '  %-7s %s\n')
+endif
+
+.PHONY: all module clean help
+all: user module
+
+include scripts/user.mk
+include scripts/selftests.mk
+include scripts/install.mk
+include scripts/lab.mk
+
+define NO_HEADERS
+There are no kernel headers in $(KDIR), so pmusamp.ko cannot be built.
+  For the running kernel:  sudo apt-get install linux-headers-$(shell uname -r)
+  For another kernel:      make KDIR=/path/to/its/build
+  To try it in a guest:    make run
+endef
+
+module: export MESSAGE = $(NO_HEADERS)
+module:
+	@test -f $(KDIR)/Makefile || { echo "$$MESSAGE" >&2; exit 1; }
+	$(say) KBUILD pmusamp.ko
+	$(Q)scripts/build-module $(KDIR) . $(MODULE_DIR) $(KBUILD_ARGS)
+	$(Q)cp $(MODULE_DIR)/pmusamp.ko pmusamp.ko
+
+# Each kernel has its own objects: packaged headers can be older than any of them.
+MODULE_DIR = $(O)/kmod/$(shell realpath -m $(KDIR) | cksum | cut -d ' ' -f 1)
+KBUILD_ARGS = $(foreach name,ARCH CROSS_COMPILE LLVM C W V,$(if $($(name)),$(name)=$($(name))))
+
+# Only what the build makes, since O may name a directory that holds more.
+clean:
+	$(Q)rm -rf pmusamp.ko $(addprefix $(O)/,bin include lib obj selftests kmod lab lint logs \
+		i386 arm64 make.lock)
+	$(Q)test ! -d $(O) || rmdir --ignore-fail-on-non-empty $(O)
+
+define HELP
+make [KDIR=DIR] [O=DIR]    pmusamp.ko, and the libraries and programs in $(O)/
+make module | make user    one of those halves
+make install               with DESTDIR, PREFIX ($(PREFIX)) and KDIR
+make run                   a command in a guest with an emulated PMU:
+                           [CPU=skylake] [KERNEL=6.12] [CMD='smpl_pebs ./app']
+make check [ONLY=WORDS]    every test, or those whose names match
+make lint                  the static checks alone
+make format                apply .clang-format
+make deps                  install the Debian packages that run and check need
+make clean                 remove what was built; the lab's cache stays
+V=1 shows commands, and WERROR=1 makes warnings errors.
+endef
+
+help: export MESSAGE = $(HELP)
+help:
+	@echo "$$MESSAGE"
+
+# For scripts: print-NAME prints a variable.
+print-%:
+	@echo '$($*)'
+
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

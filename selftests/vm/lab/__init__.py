@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""The lab: Debian's kernels in QEMU guests, with an emulated PMU."""

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: MIT
+"""Downloads and unpacks Debian packages of any architecture, without installing them.
+
+The lists are the lab's own, so this needs no privilege and leaves the system's apt alone.
+"""
+
+import re
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from .arch import Arch
+from .host import CACHE, LabError, locked, say, tool
+
+SUITES = ("bookworm", "bookworm-updates", "bookworm-security")
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+# Mirrors drop superseded packages, so old lists name files that are gone.
+LIST_LIFETIME_SECONDS = 3600
+
+
+def sources() -> str:
+    """A sources.list with the mirrors from which this system takes Debian 12."""
+    targets = tool("apt-get", "indextargets", "--no-release-info", "--format",
+                   "$(REPO_URI) $(RELEASE) $(COMPONENT)", "Identifier: Packages")
+    lines = {f"deb [signed-by={KEYRING}] {target}\n" for target in targets.splitlines()
+             if target.endswith(tuple(f" {suite} main" for suite in SUITES))}
+    if not lines:
+        raise LabError("this system has no apt source for Debian 12 (bookworm)")
+    return "".join(sorted(lines))
+
+
+class Archive:
+    """Debian 12's packages for one architecture."""
+
+    def __init__(self, arch: Arch) -> None:
+        self.arch = arch
+        self.state = CACHE / "apt" / arch.debian
+        with locked(self.state):
+            self._update()
+
+    def _apt(self, program: str, *words: str, cwd: Path | None = None) -> str:
+        options = {
+            "APT::Architecture": self.arch.debian,
+            "APT::Architectures": self.arch.debian,
+            "Acquire::Languages": "none",
+            "Acquire::Retries": "3",
+            "Dir::Cache": self.state / "cache",
+            "Dir::Cache::pkgcache": "pkgcache.bin",
+            "Dir::Etc::sourcelist": self.state / "sources.list",
+            "Dir::Etc::sourceparts": "-",
+            "Dir::State::lists": self.state / "lists",
+            "Dir::State::status": self.state / "status",
+        }
+        return tool(program, *(f"-o{name}={value}" for name, value in options.items()),
+                    *words, cwd=cwd)
+
+    def _update(self) -> None:
+        stamp = self.state / "updated"
+        if stamp.exists() and time.time() - stamp.stat().st_mtime < LIST_LIFETIME_SECONDS:
+            return
+        say(f"reading Debian's list of {self.arch.debian} packages")
+        for directory in ("lists/partial", "cache/archives/partial"):
+            (self.state / directory).mkdir(parents=True, exist_ok=True)
+        (self.state / "status").touch()
+        (self.state / "sources.list").write_text(sources())
+        self._apt("apt-get", "-qq", "--error-on=any", "update")
+        stamp.touch()
+
+    def dependency(self, package: str, prefix: str) -> str:
+        """The package starting with prefix on which the newest version of package depends."""
+        record = self._apt("apt-cache", "show", "--no-all-versions", package)
+        found = re.search(rf"^Depends:.*? ({re.escape(prefix)}[^ ,\n]*)", record, re.MULTILINE)
+        if not found:
+            raise LabError(f"{package} does not depend on any {prefix}* package")
+        return found[1]
+
+    def closure(self, packages: Iterable[str]) -> list[str]:
+        """The packages and all that they depend on."""
+        plan = self._apt("apt-get", "--simulate", "--no-install-recommends", "install", *packages)
+        return re.findall(r"^Inst ([^ :]+)", plan, re.MULTILINE)
+
+    def unpack(self, packages: Iterable[str], into: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=self.state) as downloads:
+            self._apt("apt-get", "-qq", "download", *packages, cwd=Path(downloads))
+            for deb in Path(downloads).glob("*.deb"):
+                tool("dpkg-deb", "-x", deb, into)

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: MIT
+"""Debian's kernels: their images, their headers and a few files of their source."""
+
+import shutil
+import struct
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from .apt import Archive
+from .arch import AMD64, ARM64, I386, Arch
+from .host import cached, say, tool
+
+SOURCE = "linux-source-6.12"
+SOURCE_FILES = (
+    "scripts/checkpatch.pl",
+    "scripts/const_structs.checkpatch",
+    "scripts/spelling.txt",
+    "tools/testing/selftests/kselftest.h",
+    "tools/testing/selftests/kselftest_harness.h",
+)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    arch: Arch
+    # Names the metapackages that follow the series' newest ABI.
+    flavour: str
+
+    def headers(self) -> Path:
+        """The directory to give as KDIR."""
+        return self._directory() / "build"
+
+    def image(self, kaslr: bool) -> Path:
+        """What to boot. Only the compressed image can move the kernel, but it starts slower."""
+        directory = self._directory()
+        return directory / ("vmlinux" if self.arch == AMD64 and not kaslr else "vmlinuz")
+
+    def _directory(self) -> Path:
+        return cached(f"kernels/{self.name}", self._fetch)
+
+    def _fetch(self, into: Path) -> None:
+        archive = Archive(self.arch)
+        headers = archive.dependency(f"linux-headers-{self.flavour}", "linux-headers-")
+        common = archive.dependency(headers, "linux-headers-")
+        release = headers.removeprefix("linux-headers-")
+        say(f"fetching Linux {release}")
+
+        archive.unpack([f"linux-image-{release}"], into / "image")
+        (into / f"image/boot/vmlinuz-{release}").rename(into / "vmlinuz")
+        shutil.rmtree(into / "image")
+        if self.arch == AMD64:
+            decompress(into / "vmlinuz", into / "vmlinux")
+
+        archive.unpack([headers, common], into)
+        # Kbuild's own programs run on the host, whatever the target.
+        Archive(AMD64).unpack([archive.dependency(headers, "linux-kbuild-")], into)
+        (into / "build").symlink_to(f"usr/src/{headers}")
+        # Debian's makefile names the common headers by their installed path.
+        (into / "build/Makefile").write_text(
+            f"include $(dir $(realpath $(lastword $(MAKEFILE_LIST))))../{common}/Makefile\n")
+
+
+KERNELS = {kernel.name: kernel for kernel in (
+    Kernel("6.1", AMD64, "amd64"),
+    Kernel("6.12", AMD64, "6.12-amd64"),
+    Kernel("6.1-686-pae", I386, "686-pae"),
+    Kernel("6.1-arm64", ARM64, "arm64"),
+)}
+
+
+def decompress(bzimage: Path, vmlinux: Path) -> None:
+    """Takes the ELF kernel out of a bzImage (Documentation/arch/x86/boot.rst)."""
+    image = bzimage.read_bytes()
+    setup_bytes = (image[0x1f1] + 1) * 512
+    offset, length = struct.unpack_from("<II", image, 0x248)
+    # The payload ends with its uncompressed size.
+    payload = image[setup_bytes + offset:][:length - 4]
+    program = "xz" if payload.startswith(b"\xfd7zXZ") else "zstd"
+    with vmlinux.open("wb") as output:
+        subprocess.run([program, "-dc"], input=payload, stdout=output, check=True)
+
+
+def source() -> Path:
+    """A directory with SOURCE_FILES."""
+    def fetch(into: Path) -> None:
+        say(f"fetching checkpatch and the kselftest harness from {SOURCE}")
+        Archive(AMD64).unpack([SOURCE], into)
+        tool("tar", "-xf", f"usr/src/{SOURCE}.tar.xz", "--strip-components=1", "--occurrence",
+             *(f"{SOURCE}/{name}" for name in SOURCE_FILES), cwd=into)
+        shutil.rmtree(into / "usr")
+
+    return cached("linux-source", fetch)
