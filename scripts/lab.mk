@@ -23,7 +23,7 @@ check: deps
 	$(Q)selftests/vm/check $(foreach word,$(ONLY),'$(word)')
 
 lint: deps
-	$(Q)selftests/vm/check lint
+	$(Q)selftests/vm/check lint/
 
 format:
 	$(Q)scripts/lint format

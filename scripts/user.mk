@@ -56,7 +56,8 @@ $(Q)mkdir -p $(@D)
 $(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a %.so.$(VERSION),$^) $(1) $(LDLIBS)
 endef
 
-.PHONY: user
+.PHONY: user uapi
+uapi: $(UAPI)
 user: $(ARCHIVES) $(SHARED) $(EXAMPLES) $(TOOLS)
 
 $(O)/include/linux/%.h: uapi/%.h

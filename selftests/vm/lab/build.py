@@ -99,6 +99,12 @@ class Programs:
             with locked(self.output / "make"):
                 self._make("-k", *targets)
 
+    def unit_test(self, name: str) -> Path:
+        [target] = [target for target in self._make("print-UNIT_TESTS").split()
+                    if Path(target).name == name]
+        self._build([target])
+        return TOP / target
+
     def select(self, words: set[str], rebuild: bool) -> list[Path]:
         """The programs for a command made of words. Only those that it names have to build."""
         named = [target for name, target in self.by_name.items() if name in words]

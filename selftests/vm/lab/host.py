@@ -5,6 +5,7 @@ import fcntl
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -27,6 +28,12 @@ class LabError(Exception):
 def say(message: str) -> None:
     """Reports progress. Standard output is left to the guest."""
     print(f"lab: {message}", file=sys.stderr, flush=True)
+
+
+def exit_on_signals() -> None:
+    """Makes a signal leave through the code that ends QEMU and removes its files."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
 def environment() -> dict[str, str]:

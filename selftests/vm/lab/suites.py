@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: MIT
+"""The kinds of test that 'make check' runs."""
+
+import fnmatch
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from . import build, ktap, plan, runner
+from .arch import AMD64
+from .host import TOP, LabError, environment, tool
+from .kernels import KERNELS
+from .ktap import Outcome, Result, failure
+from .tally import Tally
+
+HOST_SECONDS = 900
+TIMEOUT_EXPIRED = 124
+# The oldest and the newest way of laying out records, and the Pentium 4.
+MODEL_CHECKS = (("6.1", "nehalem"), ("6.12", "icelake"), ("6.12", "netburst"))
+MARK = "@@ lab:"
+
+Report = tuple[list[Result], str]
+
+
+def execute(*words: str | Path) -> tuple[str, int | None]:
+    """Returns a program's output and status, which is None if it ran out of time."""
+    command = ["timeout", "--kill-after=10", str(HOST_SECONDS), *map(str, words)]
+    with subprocess.Popen(command, cwd=TOP, env=environment(), stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        try:
+            output = process.communicate()[0].decode(errors="replace")
+        finally:
+            # timeout(1) keeps the program from the terminal's signals, but passes this one on.
+            process.terminate()
+    return output, None if process.returncode == TIMEOUT_EXPIRED else process.returncode
+
+
+def lint_check(name: str) -> Report:
+    output, status = execute("scripts/lint", name)
+    return [Result(Outcome.PASSED if status == 0 else Outcome.FAILED)], output
+
+
+def host_test(program: Path) -> Report:
+    output, status = execute(program)
+    return ktap.parse(output, status), output
+
+
+def unit_test(name: str) -> Report:
+    return host_test(build.Programs(AMD64).unit_test(name))
+
+
+def model_check(kernel: str, profile: str) -> Report:
+    output, status = execute(build.MODEL / "check.sh", build.emulator().parent,
+                             KERNELS[kernel].image(kaslr=False), profile)
+    outcomes = {"PASS": Outcome.PASSED, "FAIL": Outcome.FAILED, "SKIP": Outcome.SKIPPED}
+    results = [Result(outcomes[word], name)
+               for word, name in re.findall(r"^(PASS|FAIL|SKIP) (.*)", output, re.MULTILINE)]
+    if not results or (status != 0 and "FAIL " not in output):
+        results.append(failure(f"stopped early, with status {status}"))
+    return results, output
+
+
+def unplanned_tests(boots: list[plan.Boot]) -> Report:
+    planned = {word for boot in boots for program in boot.programs for word in program.split()}
+    tests = [path.stem for path in TOP.glob("selftests/*_test.c")]
+    tests += [path.name for path in TOP.glob("selftests/*_test.sh")]
+    missing = [failure(f"no line of the plan runs {name}") for name in tests if name not in planned]
+    return missing or [Result(Outcome.PASSED)], ""
+
+
+@dataclass
+class Suites:
+    tally: Tally
+    patterns: list[str]
+
+    def wanted(self, name: str) -> bool:
+        return not self.patterns or any(fnmatch.fnmatchcase(name, f"*{pattern}*")
+                                        for pattern in self.patterns)
+
+    def run(self, name: str, test: Callable[[], Report]) -> None:
+        if self.wanted(name):
+            try:
+                self.tally.add(name, *test())
+            except (LabError, OSError) as error:
+                self.tally.add(name, [failure("could not start")], str(error))
+
+    def lint(self) -> None:
+        for name in tool(TOP / "scripts/lint", "list").split():
+            self.run(f"lint/{name}", partial(lint_check, name))
+
+    def unit(self) -> None:
+        for source in sorted(TOP.glob("selftests/unit/*_test.c")):
+            self.run(f"unit/{source.stem}", partial(unit_test, source.stem))
+
+    def model(self) -> None:
+        for kernel, profile in MODEL_CHECKS:
+            self.run(f"model/{kernel}/{profile}", partial(model_check, kernel, profile))
+
+    def host(self) -> None:
+        for script in sorted(TOP.glob("selftests/host/*_test.sh")):
+            self.run(f"host/{script.name}", partial(host_test, script))
+
+    def guests(self, path: Path) -> None:
+        try:
+            boots = plan.read(path)
+        except (LabError, OSError) as error:
+            self.tally.add("guest/plan", [failure(str(error))], "")
+            return
+        self.run("guest/plan", partial(unplanned_tests, boots))
+        for boot in boots:
+            programs = [name for name in boot.programs if self.wanted(f"{boot.name}/{name}")]
+            if programs:
+                self.boot(boot, programs)
+
+    def boot(self, boot: plan.Boot, programs: list[str]) -> None:
+        self.tally.progress(f"     {boot.name}: booting")
+        # The empty line ends whatever a dying program left unfinished.
+        command = "\n".join(f'({program}); status=$?; echo; echo "{MARK} $status"'
+                            for program in programs)
+        received = bytearray()
+        verdict = runner.run(boot.options(command), received.extend)
+
+        parts = re.split(rf"\n{MARK} (\d+)\n", received.decode(errors="replace"))
+        outputs, statuses = parts[::2], parts[1::2]
+        for index, program in enumerate(programs):
+            output = outputs[index] if index < len(outputs) else ""
+            status = int(statuses[index]) if index < len(statuses) else None
+            self.tally.add(f"{boot.name}/{program}", ktap.parse(output, status), output)
+        if verdict.trouble:
+            self.tally.add(boot.name, [failure(verdict.trouble)], verdict.evidence)
