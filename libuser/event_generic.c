@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+/* The names that perf gives the same meaning on every CPU, and raw codes. */
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "event.h"
+
+#define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
+#define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
+
+static const struct {
+	const char *name;
+	uint32_t type;
+	uint32_t config;
+} events[] = {
+	{ "cycles", HARDWARE(CPU_CYCLES) },
+	{ "cpu-cycles", HARDWARE(CPU_CYCLES) },
+	{ "instructions", HARDWARE(INSTRUCTIONS) },
+	{ "cache-references", HARDWARE(CACHE_REFERENCES) },
+	{ "cache-misses", HARDWARE(CACHE_MISSES) },
+	{ "branches", HARDWARE(BRANCH_INSTRUCTIONS) },
+	{ "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS) },
+	{ "branch-misses", HARDWARE(BRANCH_MISSES) },
+	{ "bus-cycles", HARDWARE(BUS_CYCLES) },
+	{ "stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
+	{ "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
+	{ "stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND) },
+	{ "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND) },
+	{ "ref-cycles", HARDWARE(REF_CPU_CYCLES) },
+	{ "cpu-clock", SOFTWARE(CPU_CLOCK) },
+	{ "task-clock", SOFTWARE(TASK_CLOCK) },
+	{ "page-faults", SOFTWARE(PAGE_FAULTS) },
+	{ "faults", SOFTWARE(PAGE_FAULTS) },
+	{ "minor-faults", SOFTWARE(PAGE_FAULTS_MIN) },
+	{ "major-faults", SOFTWARE(PAGE_FAULTS_MAJ) },
+	{ "context-switches", SOFTWARE(CONTEXT_SWITCHES) },
+	{ "cs", SOFTWARE(CONTEXT_SWITCHES) },
+	{ "cpu-migrations", SOFTWARE(CPU_MIGRATIONS) },
+	{ "migrations", SOFTWARE(CPU_MIGRATIONS) },
+	{ "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS) },
+	{ "emulation-faults", SOFTWARE(EMULATION_FAULTS) },
+	{ "cgroup-switches", SOFTWARE(CGROUP_SWITCHES) },
+};
+
+/* A cache event's name is a cache, a hyphen and an access. */
+static const char *const caches[] = {
+	[PERF_COUNT_HW_CACHE_L1D] = "L1-dcache",
+	[PERF_COUNT_HW_CACHE_L1I] = "L1-icache",
+	[PERF_COUNT_HW_CACHE_LL] = "LLC",
+	[PERF_COUNT_HW_CACHE_DTLB] = "dTLB",
+	[PERF_COUNT_HW_CACHE_ITLB] = "iTLB",
+	[PERF_COUNT_HW_CACHE_BPU] = "branch",
+	[PERF_COUNT_HW_CACHE_NODE] = "node",
+};
+
+#define ACCESS(operation, result)                    \
+	((PERF_COUNT_HW_CACHE_OP_##operation << 8) | \
+	 (PERF_COUNT_HW_CACHE_RESULT_##result << 16))
+
+static const struct {
+	const char *name;
+	uint32_t config;
+} accesses[] = {
+	{ "loads", ACCESS(READ, ACCESS) },
+	{ "load-misses", ACCESS(READ, MISS) },
+	{ "stores", ACCESS(WRITE, ACCESS) },
+	{ "store-misses", ACCESS(WRITE, MISS) },
+	{ "prefetches", ACCESS(PREFETCH, ACCESS) },
+	{ "prefetch-misses", ACCESS(PREFETCH, MISS) },
+};
+
+#define NR_GENERIC \
+	(ARRAY_SIZE(events) + ARRAY_SIZE(caches) * ARRAY_SIZE(accesses))
+
+struct generic_event {
+	char name[32];
+	struct event_code code;
+};
+
+static struct generic_event nth_generic(size_t n)
+{
+	struct generic_event event = {};
+	size_t cache, access;
+
+	if (n < ARRAY_SIZE(events)) {
+		snprintf(event.name, sizeof(event.name), "%s", events[n].name);
+		event.code.type = events[n].type;
+		event.code.config[0] = events[n].config;
+		return event;
+	}
+
+	cache = (n - ARRAY_SIZE(events)) / ARRAY_SIZE(accesses);
+	access = (n - ARRAY_SIZE(events)) % ARRAY_SIZE(accesses);
+	snprintf(event.name, sizeof(event.name), "%s-%s", caches[cache],
+		 accesses[access].name);
+	event.code.type = PERF_TYPE_HW_CACHE;
+	event.code.config[0] = cache | accesses[access].config;
+	return event;
+}
+
+static bool parse_raw(const char *name, struct event_code *code)
+{
+	size_t digits;
+
+	if (*name != 'r')
+		return false;
+	name += strncmp(name, "r0x", 3) ? 1 : 3;
+	digits = strspn(name, "0123456789abcdefABCDEF");
+	if (!digits || digits > 16 || name[digits])
+		return false;
+
+	*code = (struct event_code){
+		.type = PERF_TYPE_RAW,
+		.config[0] = strtoull(name, NULL, 16),
+	};
+	return true;
+}
+
+bool pmusamp__find_generic(const char *name, struct event_code *code)
+{
+	for (size_t i = 0; i < NR_GENERIC; i++) {
+		const struct generic_event event = nth_generic(i);
+
+		if (!strcasecmp(event.name, name)) {
+			*code = event.code;
+			return true;
+		}
+	}
+	return parse_raw(name, code);
+}
+
+void pmusamp__offer_generic(struct nearest *nearest)
+{
+	for (size_t i = 0; i < NR_GENERIC; i++) {
+		const struct generic_event event = nth_generic(i);
+
+		pmusamp__offer_name(nearest, event.name);
+	}
+}
