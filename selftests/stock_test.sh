@@ -1,17 +1,11 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # Checks a guest with stock Linux and stock perf alone, before any test relies on it.
+# The argument is what the CPU should offer to stock Linux: clock, counters or pebs.
 # shellcheck disable=SC2317
 . ktap.sh
 
-# There is no cpu PMU to count with on arm64, or where the lab emulates none.
-has_pmu() {
-	[ -d /sys/bus/event_source/devices/cpu ] && grep -q GenuineIntel /proc/cpuinfo
-}
-
-has_pebs() {
-	dmesg | grep -q 'PEBS fmt'
-}
+offers=${1:?clock, counters or pebs}
 
 # samples OPTION...: succeeds if perf takes at least 50 samples of a busy shell.
 samples() {
@@ -21,6 +15,10 @@ samples() {
 	taken=$(perf script -i /tmp/stock.data -F tid | wc -l)
 	echo "$taken samples"
 	[ "$taken" -ge 50 ]
+}
+
+has_no_counters() {
+	perf stat -e instructions true 2>&1 | grep 'not supported'
 }
 
 protections_are_on() {
@@ -39,10 +37,12 @@ echo "# $(uname -rm)"
 ktap_test 'an ordinary user' user_is_unprivileged
 ktap_test 'debugfs and tracefs' debugging_is_mounted
 ktap_test 'perf samples the clock' samples -e cpu-clock -c 500000
-if has_pmu; then
+if [ "$offers" = clock ]; then
+	ktap_test 'nothing counts instructions' has_no_counters
+else
 	ktap_test 'page-table isolation and the NMI watchdog' protections_are_on
 fi
-if has_pebs; then
+if [ "$offers" = pebs ]; then
 	ktap_test 'perf samples with PEBS' samples -e instructions:upp -c 100003
 fi
 ktap_finish

@@ -34,9 +34,7 @@ static void ds_fault(void)
 
 static void unknown_nmi(void)
 {
-	preempt_disable();
-	apic_icr_write(APIC_DM_NMI, read_apic_id());
-	preempt_enable();
+	native_apic_mem_write(APIC_ICR, APIC_DEST_SELF | APIC_DM_NMI);
 }
 
 static void lockup(void)

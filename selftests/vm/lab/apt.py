@@ -25,8 +25,10 @@ def sources() -> str:
                    "$(REPO_URI) $(RELEASE) $(COMPONENT)", "Identifier: Packages")
     lines = {f"deb [signed-by={KEYRING}] {target}\n" for target in targets.splitlines()
              if target.endswith(tuple(f" {suite} main" for suite in SUITES))}
-    if not lines:
-        raise LabError("this system has no apt source for Debian 12 (bookworm)")
+    # Linux 6.12 is in bookworm-security only.
+    for suite in ("bookworm", "bookworm-security"):
+        if not any(f" {suite} " in line for line in lines):
+            raise LabError(f"the lab needs Debian 12's '{suite} main' among apt's sources")
     return "".join(sorted(lines))
 
 
