@@ -10,7 +10,9 @@
 
 #include <pmusamp/pmusamp.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 
 /* Echoes the user's text, cut so that the cure still fits in the reason. */
 #define QUOTED "\"%.64s\""

@@ -147,6 +147,14 @@ static int refuse_unknown(const struct encoding *encoding, const char *event)
 	const struct machine *const machine = encoding->machine;
 	struct nearest nearest = { .wanted = event };
 
+	/* perf's manual has these, so they are no misspelling. */
+	if (machine->nr_cores &&
+	    (!strcmp(event, "mem-loads") || !strcmp(event, "mem-stores")))
+		return refuse(
+			UNSUPPORTED_EVENT, EOPNOTSUPP,
+			"the kernel offers no %s on this CPU; use one of the CPU's own events, or a newer kernel",
+			event);
+
 	pmusamp__offer_generic(&nearest);
 	for (size_t i = 0; i < machine->nr_cores; i++)
 		pmusamp__offer_files(&nearest, machine->devices,

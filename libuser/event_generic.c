@@ -7,41 +7,47 @@
 
 #include "event.h"
 
-#define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
-#define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
+#define HARDWARE(name, id)                                   \
+	{                                                    \
+		name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id \
+	}
+#define SOFTWARE(name, id)                                   \
+	{                                                    \
+		name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id \
+	}
 
 static const struct {
 	const char *name;
 	uint32_t type;
 	uint32_t config;
 } events[] = {
-	{ "cycles", HARDWARE(CPU_CYCLES) },
-	{ "cpu-cycles", HARDWARE(CPU_CYCLES) },
-	{ "instructions", HARDWARE(INSTRUCTIONS) },
-	{ "cache-references", HARDWARE(CACHE_REFERENCES) },
-	{ "cache-misses", HARDWARE(CACHE_MISSES) },
-	{ "branches", HARDWARE(BRANCH_INSTRUCTIONS) },
-	{ "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS) },
-	{ "branch-misses", HARDWARE(BRANCH_MISSES) },
-	{ "bus-cycles", HARDWARE(BUS_CYCLES) },
-	{ "stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
-	{ "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND) },
-	{ "stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND) },
-	{ "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND) },
-	{ "ref-cycles", HARDWARE(REF_CPU_CYCLES) },
-	{ "cpu-clock", SOFTWARE(CPU_CLOCK) },
-	{ "task-clock", SOFTWARE(TASK_CLOCK) },
-	{ "page-faults", SOFTWARE(PAGE_FAULTS) },
-	{ "faults", SOFTWARE(PAGE_FAULTS) },
-	{ "minor-faults", SOFTWARE(PAGE_FAULTS_MIN) },
-	{ "major-faults", SOFTWARE(PAGE_FAULTS_MAJ) },
-	{ "context-switches", SOFTWARE(CONTEXT_SWITCHES) },
-	{ "cs", SOFTWARE(CONTEXT_SWITCHES) },
-	{ "cpu-migrations", SOFTWARE(CPU_MIGRATIONS) },
-	{ "migrations", SOFTWARE(CPU_MIGRATIONS) },
-	{ "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS) },
-	{ "emulation-faults", SOFTWARE(EMULATION_FAULTS) },
-	{ "cgroup-switches", SOFTWARE(CGROUP_SWITCHES) },
+	HARDWARE("cycles", CPU_CYCLES),
+	HARDWARE("cpu-cycles", CPU_CYCLES),
+	HARDWARE("instructions", INSTRUCTIONS),
+	HARDWARE("cache-references", CACHE_REFERENCES),
+	HARDWARE("cache-misses", CACHE_MISSES),
+	HARDWARE("branches", BRANCH_INSTRUCTIONS),
+	HARDWARE("branch-instructions", BRANCH_INSTRUCTIONS),
+	HARDWARE("branch-misses", BRANCH_MISSES),
+	HARDWARE("bus-cycles", BUS_CYCLES),
+	HARDWARE("stalled-cycles-frontend", STALLED_CYCLES_FRONTEND),
+	HARDWARE("idle-cycles-frontend", STALLED_CYCLES_FRONTEND),
+	HARDWARE("stalled-cycles-backend", STALLED_CYCLES_BACKEND),
+	HARDWARE("idle-cycles-backend", STALLED_CYCLES_BACKEND),
+	HARDWARE("ref-cycles", REF_CPU_CYCLES),
+	SOFTWARE("cpu-clock", CPU_CLOCK),
+	SOFTWARE("task-clock", TASK_CLOCK),
+	SOFTWARE("page-faults", PAGE_FAULTS),
+	SOFTWARE("faults", PAGE_FAULTS),
+	SOFTWARE("minor-faults", PAGE_FAULTS_MIN),
+	SOFTWARE("major-faults", PAGE_FAULTS_MAJ),
+	SOFTWARE("context-switches", CONTEXT_SWITCHES),
+	SOFTWARE("cs", CONTEXT_SWITCHES),
+	SOFTWARE("cpu-migrations", CPU_MIGRATIONS),
+	SOFTWARE("migrations", CPU_MIGRATIONS),
+	SOFTWARE("alignment-faults", ALIGNMENT_FAULTS),
+	SOFTWARE("emulation-faults", EMULATION_FAULTS),
+	SOFTWARE("cgroup-switches", CGROUP_SWITCHES),
 };
 
 /* A cache event's name is a cache, a hyphen and an access. */

@@ -44,7 +44,7 @@ void pmusamp__offer_name(struct nearest *nearest, const char *name)
 	if (length >= NEAREST_NAME_BYTES)
 		return;
 	distance = count_edits(nearest->wanted, name, length);
-	if (distance > wanted_length / 4 + 1 &&
+	if (distance > wanted_length / 5 + 1 &&
 	    (wanted_length < 4 || !strcasestr(name, nearest->wanted)))
 		return;
 
