@@ -26,6 +26,8 @@ GUEST_COMMON := $(EXAMPLES) $(TOOLS) $(WORKLOADS) $(wildcard selftests/lib/*.sh)
 GUEST_NAMED := $(KSELFTESTS) $(BENCHMARKS) $(wildcard selftests/*_test.sh selftests/bench/*.sh)
 
 TEST_CPPFLAGS := -isystem $(HARNESS_DIR) -Iselftests -Iselftests/lib
+# The harness's fixtures are global functions without prototypes.
+TEST_CFLAGS := -Wno-missing-prototypes
 UNIT_CPPFLAGS := -Iselftests/unit/shim -Ikmod -Ikmod/include -Iuapi
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -36,7 +38,7 @@ $(HARNESS):
 	$(Q)selftests/vm/fetch source >/dev/null
 
 TEST_OBJECTS := $(TEST_LIB_OBJECTS) $(patsubst $(O)/%,$(O)/obj/%.o,$(KSELFTESTS) $(BENCHMARKS))
-$(TEST_OBJECTS): OWN_FLAGS := $(TEST_CPPFLAGS)
+$(TEST_OBJECTS): OWN_FLAGS := $(TEST_CPPFLAGS) $(TEST_CFLAGS)
 $(TEST_OBJECTS): | $(HARNESS)
 
 $(O)/selftests/libtest.a: $(TEST_LIB_OBJECTS)
@@ -59,7 +61,7 @@ $(WORKLOADS): $(O)/%: $(O)/obj/%.o
 
 # Unit tests link with a sanitised copy of both libraries, internal functions included.
 UNIT_OBJECTS := $(UNIT_TESTS:$(O)/%=$(O)/obj/%.o)
-$(UNIT_OBJECTS): OWN_FLAGS := $(TEST_CPPFLAGS) $(UNIT_CPPFLAGS) $(SANITIZERS)
+$(UNIT_OBJECTS): OWN_FLAGS := $(TEST_CPPFLAGS) $(TEST_CFLAGS) $(UNIT_CPPFLAGS) $(SANITIZERS)
 $(UNIT_OBJECTS): | $(HARNESS)
 
 $(O)/obj/sanitised/%.o: OWN_FLAGS := $(SANITIZERS)

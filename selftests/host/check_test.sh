@@ -13,12 +13,12 @@ totals() {
 	cat >"$work/plan"
 	selftests/vm/check --plan "$work/plan" guest/6.12/ >"$work/output" 2>&1
 	status=$?
-	[ $status = "$1" ] && [ "$(tail -n 1 "$work/output")" = "$2" ] || status=wrong
+	[ "$status" = "$1" ] && [ "$(tail -n 1 "$work/output")" = "$2" ] || status=wrong
 	shift 2
 	for pattern; do
 		grep -q -e "$pattern" "$work/output" || status=wrong
 	done
-	[ $status != wrong ] || ! cat "$work/output"
+	[ "$status" != wrong ] || ! cat "$work/output"
 }
 
 sound_programs() {

@@ -15,7 +15,7 @@ expect() {
 	shift 2
 	output=$("$top/selftests/vm/run" --no-module "$@" 2>&1)
 	status=$?
-	[ $status = "$wanted" ] && echo "$output" | grep -q -e "$pattern" && return
+	[ "$status" = "$wanted" ] && echo "$output" | grep -q -e "$pattern" && return
 	printf '%s\n' "wanted status $wanted and '$pattern', got $status and:" "$output"
 	return 1
 }
