@@ -6,7 +6,7 @@
 
 #define SIGNATURE 0x756d7076 /* "vpmu" */
 
-VPMUTotals vpmu_totals;
+struct vpmu_totals vpmu_totals;
 
 void vpmu_print_totals(void)
 {
@@ -34,13 +34,9 @@ static uint64_t total(uint32_t which)
 	return 0;
 }
 
-void vpmu_totals_leaf(uint32_t which, uint32_t *eax, uint32_t *ebx,
-		      uint32_t *ecx, uint32_t *edx)
+struct vpmu_leaf vpmu_totals_leaf(uint32_t which)
 {
 	uint64_t value = total(which);
 
-	*eax = value;
-	*ebx = SIGNATURE;
-	*ecx = 0;
-	*edx = value >> 32;
+	return (struct vpmu_leaf){ value, SIGNATURE, 0, value >> 32 };
 }
