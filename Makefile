@@ -1,19 +1,18 @@
 # SPDX-License-Identifier: MIT
 # 'make help' lists the targets. Kbuild describes the module.
 
-O		?= build
+O		:= build
 KDIR		?= /lib/modules/$(shell uname -r)/build
 PREFIX		?= /usr/local
-BINDIR		?= $(PREFIX)/bin
-LIBDIR		?= $(PREFIX)/lib
-INCLUDEDIR	?= $(PREFIX)/include
+BINDIR		:= $(PREFIX)/bin
+LIBDIR		:= $(PREFIX)/lib
+INCLUDEDIR	:= $(PREFIX)/include
 
 VERSION		:= 0.1.0
 SOVERSION	:= 0
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.SECONDARY:
 
 ifeq ($(V),1)
 Q :=

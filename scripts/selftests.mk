@@ -16,7 +16,7 @@ TEST_LIB_OBJECTS := $(call objects,$(wildcard selftests/lib/*.c))
 # Sets FLAGS_name and LIBS_name for a workload, and X86_64_ONLY and X86_ONLY to lists of names.
 -include selftests/workloads/flags.mk
 
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 FOREIGN := $(if $(filter x86_64,$(MACHINE)),,$(X86_64_ONLY)) \
 	$(if $(filter x86_64 i686,$(MACHINE)),,$(X86_ONLY))
 WORKLOADS := $(filter-out $(addprefix %/,$(FOREIGN)),$(WORKLOADS))
