@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "command.h"
+
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNALLED 128
+#define PF_EXITING 0x4 /* among the flags in /proc/PID/stat */
+
+static int hold_signals(struct command *command)
+{
+	static const int signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
+	const struct sigaction by_default = { .sa_handler = SIG_DFL };
+	struct sigaction action;
+	sigset_t held;
+
+	/* Under nohup, SIGHUP must go on being ignored. */
+	sigemptyset(&held);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		if (!sigaction(signals[i], NULL, &action) &&
+		    action.sa_handler != SIG_IGN)
+			sigaddset(&held, signals[i]);
+	command->signal_fd = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (command->signal_fd < 0)
+		return refuse_system("watch for signals");
+	pthread_sigmask(SIG_BLOCK, &held, &command->mask);
+
+	/* If SIGCHLD were ignored, the exit status would be thrown away. */
+	sigaction(SIGCHLD, &by_default, &command->on_child);
+	return 0;
+}
+
+static __attribute__((noreturn)) void run_child(const struct command *command,
+						int gate, char *const argv[])
+{
+	int error;
+	char go;
+
+	sigaction(SIGCHLD, &command->on_child, NULL);
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+		_exit(STATUS_CANNOT_RUN);
+	sigprocmask(SIG_SETMASK, &command->mask, NULL);
+	execvp(argv[0], argv);
+	error = errno;
+	send(gate, &error, sizeof(error), MSG_NOSIGNAL);
+	_exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+static int fork_child(struct command *command, char *const argv[])
+{
+	int gate[2], err = 0;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate))
+		return refuse_system("start the command");
+	command->gate = gate[0];
+	command->pid = fork();
+	if (!command->pid) {
+		close(gate[0]);
+		run_child(command, gate[1], argv);
+	}
+
+	if (command->pid > 0)
+		command->exit_fd = syscall(SYS_pidfd_open, command->pid, 0);
+	if (command->exit_fd < 0)
+		err = refuse_system("start the command");
+	close(gate[1]);
+	return err;
+}
+
+int command_prepare(struct command *command, char *const argv[])
+{
+	int err;
+
+	*command = (struct command){ .status = -1, .gate = -1, .exit_fd = -1 };
+	err = hold_signals(command);
+	if (err)
+		return err;
+	err = fork_child(command, argv);
+	if (err)
+		command_close(command);
+	return err;
+}
+
+int command_release(struct command *command, const char *name)
+{
+	int error;
+
+	command->released = true;
+	/* If the child has been killed, its exit status will tell. */
+	send(command->gate, "", 1, MSG_NOSIGNAL);
+	if (TEMP_FAILURE_RETRY(read(command->gate, &error, sizeof(error))) !=
+	    sizeof(error))
+		return 0;
+
+	command_reap(command);
+	return pmusamp_refuse(PMUSAMP_REASON_SYSTEM, error,
+			      "cannot run \"%.200s\": %s", name,
+			      error == ENOENT && !strchr(name, '/') ?
+				      "command not found" :
+				      strerror(error));
+}
+
+int command_reap(struct command *command)
+{
+	const pid_t pid = command->pid;
+	int status;
+
+	command->pid = 0;
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return refuse_system("wait for the command");
+	if (WIFSIGNALED(status))
+		command->signal = WTERMSIG(status);
+	command->status = command->signal ? STATUS_SIGNALLED + command->signal :
+					    WEXITSTATUS(status);
+	return 0;
+}
+
+void command_take_signals(struct command *command)
+{
+	struct signalfd_siginfo info;
+
+	while (read(command->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		command->interruptions++;
+		/* A terminal has signalled the whole process group itself. */
+		if (command->pid && info.ssi_code != SI_KERNEL)
+			kill(command->pid, info.ssi_signo);
+		/* The status to give if the command is not waited for. */
+		if (command->pid)
+			command->status = STATUS_SIGNALLED + info.ssi_signo;
+	}
+}
+
+bool command_is_running(const struct command *command)
+{
+	char path[32], text[256] = "";
+	const char *rest;
+	unsigned int flags;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", command->pid);
+	file = command->pid ? fopen(path, "re") : NULL;
+	if (!file)
+		return false;
+	/* The name comes before the flags, and can hold anything. */
+	rest = fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') :
+							NULL;
+	fclose(file);
+	return rest &&
+	       sscanf(rest, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 &&
+	       !(flags & PF_EXITING);
+}
+
+void command_finish(struct command *command)
+{
+	sigset_t mask = command->mask;
+
+	command_take_signals(command);
+	sigaddset(&mask, SIGINT);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+void command_close(struct command *command)
+{
+	/* A child that still waits takes this as the word to exit. */
+	if (command->gate >= 0)
+		close(command->gate);
+	if (command->pid > 0 && !command->released)
+		TEMP_FAILURE_RETRY(waitpid(command->pid, NULL, 0));
+	command->pid = 0;
+	if (command->exit_fd >= 0)
+		close(command->exit_fd);
+
+	command_take_signals(command);
+	close(command->signal_fd);
+	sigaction(SIGCHLD, &command->on_child, NULL);
+	pthread_sigmask(SIG_SETMASK, &command->mask, NULL);
+}

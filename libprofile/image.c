@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+/* The set of images, and finding the very file that was mapped. */
+#include <search.h>
+
+#include "image.h"
+
+/* Well within the usual limit on descriptors. Others are opened at the end. */
+#define MAX_HELD_FILES 256
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct image_key *a = left, *b = right;
+	int order = compare_u64(a->kind, b->kind);
+
+	order = order ?: build_id_compare(&a->build_id, &b->build_id);
+	order = order ?: compare_u64(a->inode, b->inode);
+	order = order ?: compare_u64(a->generation, b->generation);
+	return order ?: strcmp(a->path, b->path);
+}
+
+static int open_if_same(struct image *image, const char *path)
+{
+	const struct image_key *key = &image->key;
+	struct build_id id;
+	int err;
+
+	err = elf_file_open(&image->file, path);
+	if (err)
+		return err;
+	id = elf_file_build_id(&image->file);
+	if (key->build_id.size ? !build_id_compare(&id, &key->build_id) :
+				 image->file.status.st_ino == key->inode)
+		return 0;
+	elf_file_close(&image->file);
+	return -ESTALE;
+}
+
+/*
+ * Opens a file while its process may still be there, so that it keeps its names
+ * if it is rebuilt or removed, or lies in another mount namespace.
+ */
+static void hold(struct images *images, struct image *image, uint32_t pid)
+{
+	char rooted[PATH_MAX + 32], exe[32];
+
+	snprintf(rooted, sizeof(rooted), "/proc/%u/root%s", pid,
+		 image->key.path);
+	snprintf(exe, sizeof(exe), "/proc/%u/exe", pid);
+	if (open_if_same(image, image->key.path) &&
+	    open_if_same(image, rooted) && open_if_same(image, exe))
+		return;
+
+	image->extent = elf_file_extent(&image->file);
+	if (images->nr_held < MAX_HELD_FILES)
+		images->nr_held++;
+	else
+		elf_file_close(&image->file);
+}
+
+const char *image_open(struct image *image)
+{
+	static const char changed[] = "it has changed since it was mapped";
+
+	if (image->key.kind == IMAGE_VDSO)
+		return elf_file_open_vdso(&image->file) ? "it cannot be read" :
+							  NULL;
+	if (image->file.elf) {
+		if (!elf_file_changed(&image->file))
+			return NULL;
+		elf_file_close(&image->file);
+		/* Only a build ID can show that the contents are the same. */
+		if (!image->key.build_id.size)
+			return changed;
+	}
+
+	switch (open_if_same(image, image->key.path)) {
+	case 0:
+		return NULL;
+	case -ESTALE:
+		return changed;
+	case -ENOEXEC:
+		return image->key.build_id.size ? changed :
+						  "it is not an ELF file";
+	case -ENOENT:
+		return "it has been removed";
+	default:
+		return "it cannot be read";
+	}
+}
+
+static void free_image(void *node)
+{
+	struct image *image = node;
+
+	dwarf_end(image->dwarf);
+	symtab_free(&image->frames);
+	symtab_free(&image->symbols);
+	elf_file_close(&image->debug);
+	elf_file_close(&image->file);
+	sites_free(&image->sites);
+	free(image);
+}
+
+struct image *images_get(struct images *images, const struct image_key *key,
+			 uint32_t pid)
+{
+	/* An image starts with its key, so either can stand in the tree. */
+	struct image **found = tfind(key, &images->tree, compare_keys);
+	struct image *image;
+	size_t path_size;
+
+	if (found)
+		return *found;
+
+	path_size = strlen(key->path) + 1;
+	image = calloc(1, sizeof(*image) + path_size);
+	if (!image)
+		return NULL;
+	image->key = *key;
+	image->key.path = memcpy(image + 1, key->path, path_size);
+	if (sites_init(&image->sites) ||
+	    !tsearch(image, &images->tree, compare_keys)) {
+		free_image(image);
+		return NULL;
+	}
+	image->next = images->first;
+	images->first = image;
+	if (key->kind == IMAGE_FILE)
+		hold(images, image, pid);
+	return image;
+}
+
+void images_free(struct images *images)
+{
+	tdestroy(images->tree, free_image);
+}
+
+const char *image_name(const struct image *image)
+{
+	const char *slash = strrchr(image->key.path, '/');
+
+	return slash ? slash + 1 : image->key.path;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+/* What perf's records mean for an address space. See perf_event_open(2). */
+#include <sys/mman.h>
+
+#include "sideband.h"
+
+struct mmap2_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, generation;
+		};
+		struct {
+			uint8_t build_id_size, reserved[3];
+			uint8_t build_id[MAX_BUILD_ID_BYTES];
+		};
+	};
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct comm_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+};
+
+struct task_record {
+	struct perf_event_header header;
+	uint32_t pid, parent;
+};
+
+/* The caller's own vDSO is the same only for a process of its word size. */
+static bool is_our_vdso(const struct mmap2_record *record)
+{
+	return !strcmp(record->path, "[vdso]") &&
+	       (record->start > UINT32_MAX) == (sizeof(long) == 8);
+}
+
+static struct image_key key_of(const struct mmap2_record *record)
+{
+	struct image_key key = { .kind = IMAGE_FILE, .path = record->path };
+
+	if (is_our_vdso(record)) {
+		key.kind = IMAGE_VDSO;
+	} else if (!strcmp(record->path, "//anon")) {
+		key.kind = IMAGE_MEMORY;
+		key.path = "[anonymous]";
+	} else if (record->path[0] != '/') {
+		key.kind = IMAGE_MEMORY;
+	} else if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		key.build_id.size =
+			MIN(record->build_id_size, MAX_BUILD_ID_BYTES);
+		memcpy(key.build_id.bytes, record->build_id, key.build_id.size);
+	} else {
+		key.inode = record->inode;
+		key.generation = record->generation;
+	}
+	return key;
+}
+
+static int apply_mmap(struct space *space, const struct mmap2_record *record)
+{
+	const struct image_key key = key_of(record);
+	struct mapping mapping = {
+		.pid = record->pid,
+		.start = record->start,
+		.end = record->start + record->size,
+		.born = sideband_time(&record->header),
+		.image = images_get(&space->images, &key, record->pid),
+		.writable = record->protection & PROT_WRITE,
+	};
+
+	if (!mapping.image)
+		return refuse_memory();
+	if (key.kind == IMAGE_FILE)
+		mapping.bias = record->start - record->offset;
+	else if (key.kind == IMAGE_VDSO)
+		mapping.bias = record->start;
+	return space_map(space, &mapping);
+}
+
+int sideband_apply(struct space *space, const struct perf_event_header *record)
+{
+	const struct comm_record *comm = (const void *)record;
+	const struct task_record *task = (const void *)record;
+	const uint64_t time = sideband_time(record);
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		return apply_mmap(space, (const void *)record);
+	case PERF_RECORD_COMM:
+		if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+			return 0;
+		return space_exec(space, comm->pid, time);
+	case PERF_RECORD_FORK:
+		return space_fork(space, task->parent, task->pid, time);
+	case PERF_RECORD_EXIT:
+		space_exit(space, task->pid, time);
+		return 0;
+	default:
+		return 0;
+	}
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Symbols sorted by address, and the places that they come from. */
+#ifndef LIBPROFILE_SYMTAB_H
+#define LIBPROFILE_SYMTAB_H
+
+#include <gelf.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Which of several names for one address is shown: the lowest. */
+enum symbol_rank {
+	RANK_PUBLIC,
+	RANK_OLD_VERSION,
+	RANK_LOCAL,
+	RANK_MADE_UP,
+};
+
+struct symbol {
+	uint64_t start, end;
+	uint64_t reach; /* the highest end up to here in the table */
+	char *name; /* NULL for a function that only its frame shows */
+	enum symbol_rank rank;
+};
+
+struct symtab {
+	struct symbol *symbols;
+	size_t nr, capacity;
+};
+
+/* Takes over @name, which is allocated or NULL, even if it fails. */
+int symtab_add(struct symtab *table, uint64_t start, uint64_t size, char *name,
+	       enum symbol_rank rank);
+/* Makes the table searchable, and keeps one name for each address. */
+void symtab_sort(struct symtab *table);
+void symtab_free(struct symtab *table);
+
+/* The innermost symbol that holds @address, or NULL. */
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
+/* The symbol that starts at @address, even if it has no size, or NULL. */
+const struct symbol *symtab_at(const struct symtab *table, uint64_t address);
+
+/* These add what they can read of a damaged file, and fail only for memory. */
+int symtab_add_elf(struct symtab *table, Elf *elf);
+int symtab_add_plt(struct symtab *table, Elf *elf);
+int symtab_add_frames(struct symtab *table, Elf *elf);
+int symtab_add_kallsyms(struct symtab *table, FILE *kallsyms);
+
+#endif /* LIBPROFILE_SYMTAB_H */

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Columns of text, as wide as their contents. */
+#ifndef LIBPROFILE_TABLE_H
+#define LIBPROFILE_TABLE_H
+
+#include <stdio.h>
+
+#include "util.h"
+
+#define MAX_COLUMNS 8
+
+struct column {
+	const char *title;
+	bool numeric; /* aligned to the right */
+	bool hidden;
+};
+
+/* Start with the columns set and the rest zero. */
+struct table {
+	struct column columns[MAX_COLUMNS]; /* up to one without a title */
+	char **cells; /* row after row, hidden ones included */
+	size_t nr_cells, capacity;
+	int err; /* the first, kept for table_print() */
+};
+
+/* Adds the next cell. Its text may come from anywhere. */
+void table_add(struct table *table, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Prints the table after an empty line, and frees its cells. */
+int table_print(FILE *out, struct table *table);
+
+#endif /* LIBPROFILE_TABLE_H */
