@@ -31,6 +31,14 @@ static const char help[] =
 	"\n"
 	"The exit status is the command's; 125 if it could not be profiled.\n";
 
+/* Through the library's reasons, which keep what was typed from the terminal. */
+static __attribute__((noreturn)) void reject(const char *text, const char *why)
+{
+	pmusamp_refuse(PMUSAMP_REASON_BAD_VALUE, EINVAL, "\"%.50s\" %s", text,
+		       why);
+	errx(EXIT_TROUBLE, "%s", pmusamp_error());
+}
+
 static uint64_t parse_period(const char *text)
 {
 	unsigned long long period;
@@ -39,9 +47,8 @@ static uint64_t parse_period(const char *text)
 	errno = 0;
 	period = strtoull(text, &end, 10);
 	if (!isdigit((unsigned char)*text) || *end || errno || !period)
-		errx(EXIT_TROUBLE,
-		     "\"%s\" is not a period; give a positive whole number, such as 100000",
-		     text);
+		reject(text,
+		       "is not a period; give a positive whole number, such as 100000");
 	return period;
 }
 
@@ -53,8 +60,7 @@ static enum pmusamp_batching parse_batching(const char *text)
 		return PMUSAMP_BATCH_ON;
 	if (!strcmp(text, "off"))
 		return PMUSAMP_BATCH_OFF;
-	errx(EXIT_TROUBLE, "--batch cannot be \"%s\"; give auto, on or off",
-	     text);
+	reject(text, "is no value for --batch; give auto, on or off");
 }
 
 /* Returns the command. */
@@ -70,15 +76,17 @@ static char **parse_options(int argc, char **argv,
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
-	int option;
+	/* "+" leaves the command its own options, and ":" the errors to us. */
+	static const char letters[] = "+:e:c:dh";
+	int option, events = 0;
 
-	/* The "+" leaves the command its own options. */
-	while ((option = getopt_long(argc, argv, "+e:c:dh", names, NULL)) >=
-	       0) {
+	for (int word = optind;
+	     (option = getopt_long(argc, argv, letters, names, NULL)) >= 0;
+	     word = optind) {
 		switch (option) {
 		case 'e':
-			if (options->event)
-				errx(EXIT_TROUBLE, "give only one event");
+			if (events++)
+				reject(optarg, "is a second event; give one");
 			options->event = optarg;
 			break;
 		case 'c':
@@ -96,8 +104,10 @@ static char **parse_options(int argc, char **argv,
 		case 'h':
 			fputs(help, stdout);
 			exit(EXIT_SUCCESS);
+		case ':':
+			reject(argv[word], "needs a value");
 		default:
-			errx(EXIT_TROUBLE, "--help lists the options");
+			reject(argv[word], "is no option; --help lists them");
 		}
 	}
 	if (optind == argc)
