@@ -10,6 +10,7 @@
 #include "util.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug/.build-id"
+#define NATIVE_HEADER ElfW(Ehdr)
 
 int elf_file_open(struct elf_file *file, const char *path)
 {
@@ -35,17 +36,19 @@ int elf_file_open(struct elf_file *file, const char *path)
 
 int elf_file_open_vdso(struct elf_file *file)
 {
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	const void *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
+	NATIVE_HEADER header;
 	size_t size;
 
-	if (!header)
+	if (!vdso)
 		return -ENOENT;
-	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	memcpy(&header, vdso, sizeof(header));
+	size = header.e_shoff + (size_t)header.e_shnum * header.e_shentsize;
 	/* libelf may write to the memory that it is given. */
 	file->copy = malloc(size);
 	if (!file->copy)
 		return -ENOMEM;
-	memcpy(file->copy, header, size);
+	memcpy(file->copy, vdso, size);
 
 	elf_version(EV_CURRENT);
 	file->fd = -1;

@@ -166,7 +166,7 @@ static const struct mapping *bss_owner(const struct process *process,
 	const size_t at = first_above(process, mapping->start);
 	const struct mapping *below;
 
-	if (!at || mapping->image->key.kind != IMAGE_MEMORY)
+	if (!process->live || !at || mapping->image->key.kind != IMAGE_MEMORY)
 		return NULL;
 	below = process->live[at - 1];
 	if (below->end != mapping->start || !below->writable ||
@@ -324,7 +324,7 @@ static const struct mapping *search_process(const struct space *space,
 		else if (found->image != old->image || found->bias != old->bias)
 			return &space->ambiguous;
 	}
-	return found;
+	return found ?: &space->unknown;
 }
 
 const struct mapping *space_search(struct space *space, uint32_t pid,
@@ -338,12 +338,10 @@ const struct mapping *space_search(struct space *space, uint32_t pid,
 		return &space->unknown;
 	found = search_process(space, process, address, earliest, latest);
 	/* The address was in use, so if nothing held it a clock was off. */
-	if (!found)
+	if (found == &space->unknown)
 		found = search_process(space, process, address,
 				       earliest - MIN(earliest, CLOCK_SLACK),
 				       latest + CLOCK_SLACK);
-	if (!found)
-		return &space->unknown;
 	space->recent[space_slot(pid, address)] = found;
 	return found;
 }

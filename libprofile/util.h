@@ -12,7 +12,9 @@
 
 #include <pmusamp/pmusamp.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 static inline int refuse_memory(void)
