@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+# Tests rely on these programs' instructions and source lines, whatever CFLAGS says.
+FLAGS_shares := -O2 -g
+FLAGS_misses := -O2 -g
+FLAGS_scenes := -O2 -g -pthread
+
+# The archive has the symbols that Debian strips from the shared library.
+LIBS_squeeze := -l:libbz2.a
