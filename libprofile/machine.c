@@ -5,7 +5,6 @@
 #include "machine.h"
 
 #define DEVICES "/sys/bus/event_source/devices/"
-#define FORMATS "/sys/kernel/pmusamp/formats/"
 
 static bool read_line(const char *path, char *line, int size)
 {
@@ -41,11 +40,23 @@ unsigned int machine_core_types(struct core_type types[PMUSAMP_MAX_CORE_TYPES])
 	return nr;
 }
 
-bool machine_has_format(const char *format)
-{
-	char path[sizeof(FORMATS) + PMUSAMP_NAME_BYTES], line[512];
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
 
-	snprintf(path, sizeof(path), FORMATS "%s", format);
-	return read_line(path, line, sizeof(line)) &&
-	       strstr(line, " status=available");
+#define FAMILY_BITS 0x0ff00f00 /* extended and base */
+#define FAMILY_15 0x00000f00
+
+bool machine_is_netburst(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __builtin_cpu_is("intel") &&
+	       __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
+	       (eax & FAMILY_BITS) == FAMILY_15;
 }
+#else
+bool machine_is_netburst(void)
+{
+	return false;
+}
+#endif

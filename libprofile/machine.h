@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What sysfs says of this machine. */
+/* What kind of CPU this machine has. */
 #ifndef LIBPROFILE_MACHINE_H
 #define LIBPROFILE_MACHINE_H
 
@@ -13,6 +13,6 @@ struct core_type {
 /* The core types of a hybrid CPU. Returns how many; 0 for any other CPU. */
 unsigned int machine_core_types(struct core_type types[PMUSAMP_MAX_CORE_TYPES]);
 
-bool machine_has_format(const char *format);
+bool machine_is_netburst(void);
 
 #endif /* LIBPROFILE_MACHINE_H */

@@ -29,7 +29,8 @@ static const struct candidate candidates[] = {
 	{ WAY_LOADS, "pebs", "MEM_INST_RETIRED:ALL_LOADS" },
 	{ WAY_LOADS, "pebs", "MEM_LOAD_RETIRED:L1D_MISS" }, /* Core 2 */
 
-	{ WAY_PRECISE, P4_FORMAT, "instructions" },
+	/* NetBurst cannot tag every instruction; memory accesses come nearest. */
+	{ WAY_PRECISE, P4_FORMAT, "front_end_event:NBOGUS" },
 	{ WAY_PRECISE, "pebs", "INST_RETIRED:PREC_DIST" },
 	{ WAY_PRECISE, "pebs", "instructions" },
 
@@ -190,6 +191,7 @@ static int attempt(struct sampler *sampler, const struct request *request,
 static bool another_may_work(void)
 {
 	switch (pmusamp_last_reason()->code) {
+	case PMUSAMP_REASON_UNKNOWN_FORMAT:
 	case PMUSAMP_REASON_NO_PMU:
 	case PMUSAMP_REASON_NO_PEBS:
 	case PMUSAMP_REASON_PMU_BUSY:
@@ -294,8 +296,7 @@ int sampler_open(struct sampler *sampler,
 	const struct request request = {
 		.options = options,
 		.pid = pid,
-		.pebs_format = machine_has_format(P4_FORMAT) ? P4_FORMAT :
-							       "pebs",
+		.pebs_format = machine_is_netburst() ? P4_FORMAT : "pebs",
 	};
 
 	sampler->nr_core_types = machine_core_types(sampler->core_types);

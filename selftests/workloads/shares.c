@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * shares [TURNS]: spends 60%, 30% and 10% of its instructions in three
- * functions. Their loops differ only in length, so this holds on any
+ * shares [TURNS]: has 60%, 30% and 10% of its instructions, and of its loads, in
+ * three functions. Their loops differ only in length, so this holds on any
  * architecture.
  */
 #include <stdlib.h>
@@ -11,12 +11,11 @@
 
 static inline __attribute__((always_inline)) void spin(unsigned int steps)
 {
-	unsigned int sum = 0;
+	static volatile unsigned int cell;
 
 	do {
-		sum += steps;
-		/* Keeps the compiler from working the sum out. */
-		asm volatile("" : "+r"(sum), "+r"(steps));
+		/* NetBurst's PEBS can sample a load, but not any instruction. */
+		(void)cell;
 	} while (--steps);
 }
 
