@@ -101,13 +101,14 @@ class CoreChecks:
             return (right and records == samples(text),
                     f"{figures}, {records} records")
 
-        def record(event: str) -> str:
-            return f"record ip -c {PERIOD} -e {event}"
+        def record(event: str, fields: str = "ip") -> str:
+            return f"record {fields} -c {PERIOD} -e {event}"
 
         expected = INSTRUCTIONS // PERIOD
-        command = record(self.named("instructions", self.precise))
-        yield ("single", f"{command} --no-buffering ./work",
+        event = self.named("instructions", self.precise)
+        yield ("single", f"{record(event, 'time,ip')} --no-buffering ./work",
                self.work.sampled(expected, False))
+        command = record(event)
         yield ("reloaded", f"{command} -g ./work",
                self.work.sampled(expected, False))
         yield "large", f"{command} --no-timestamp ./work", large

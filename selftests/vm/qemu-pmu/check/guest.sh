@@ -27,8 +27,15 @@ totals() {
 	./totals | od -A n -v -t u8
 }
 
+# perf record reads a ring's head twice in each pass, and saves twice whatever
+# arrives in between. That shows when every sample wakes it.
+drop_copies() {
+	sort -u | cut -d : -f 2-
+}
+
 # record FIELDS ARGUMENT...: runs perf record. Prints how the totals grew, then
-# each distinct sample and how often it came.
+# each distinct sample and how often it came. A first field "time" is not
+# printed: it serves to tell a sample from its copy.
 record() {
 	fields=$1
 	shift
@@ -37,7 +44,10 @@ record() {
 	perf record -q -B -N --no-bpf-event -o perf.data "$@"
 	totals | cat before - | xargs |
 		awk '{ print "interrupts=" $6 - $1, "records=" $7 - $2, "dropped=" $9 - $4 }'
-	perf script -G -F "$fields" | sort | uniq -c
+	case $fields in
+	time,*) perf script -G --ns -F "$fields" | drop_copies ;;
+	*) perf script -G -F "$fields" ;;
+	esac | sort | uniq -c
 }
 
 # Makes the kernel patch the scheduler's code over and over while another CPU runs it.
