@@ -18,8 +18,8 @@ from .tally import Tally
 
 HOST_SECONDS = 900
 TIMEOUT_EXPIRED = 124
-# The oldest and the newest way of laying out records, and the Pentium 4.
-MODEL_CHECKS = (("6.1", "nehalem"), ("6.12", "icelake"), ("6.12", "netburst"))
+# Fixed records, adaptive ones on a hybrid CPU, and the Pentium 4 with a 32-bit kernel.
+MODEL_CHECKS = (("6.1", "nehalem"), ("6.12", "lunarlake"), ("6.1-686-pae", "netburst"))
 MARK = "@@ lab:"
 
 Report = tuple[list[Result], str]
