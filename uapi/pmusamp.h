@@ -282,9 +282,10 @@ struct pmusamp_vector {
  *	set. It can be closed after the call
  * @reserved: zero
  *
- * A target that is added to a started context starts at once. With
- * PMUSAMP_LOAD_INHERIT the counters run even while the context is stopped,
- * because perf cannot restart children; their samples count as lost_stopped.
+ * A context's targets are all threads or all CPUs. One that is added to a
+ * started context starts at once. With PMUSAMP_LOAD_INHERIT the counters run
+ * even while the context is stopped, because perf cannot restart children;
+ * their samples count as lost_stopped.
  */
 struct pmusamp_load {
 	struct pmusamp_call call;

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/user.h>
+
+#include "base/locked.h"
+
+#define KIB(pages) ((u64)(pages) << (PAGE_SHIFT - 10))
+
+static bool is_exempt(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK);
+}
+
+static unsigned long limit_pages(void)
+{
+	return rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
+}
+
+unsigned long pmusamp_pages_left(void)
+{
+	const unsigned long used = atomic_long_read(&current_user()->locked_vm);
+	const unsigned long limit = limit_pages();
+
+	if (is_exempt())
+		return ULONG_MAX;
+	return limit - min(used, limit);
+}
+
+int pmusamp_charge(struct pmusamp_charge *charge, unsigned long pages,
+		   struct pmusamp_reason *reason)
+{
+	struct user_struct *user = current_user();
+	const unsigned long limit = limit_pages();
+
+	if (!is_exempt()) {
+		long used = atomic_long_read(&user->locked_vm);
+
+		do {
+			if (pages > limit || used > limit - pages)
+				return pmusamp_refuse(
+					reason, LOCKED_MEMORY,
+					"the buffers need %llu KiB, this user has locked %llu KiB, and RLIMIT_MEMLOCK is %llu KiB; ask for smaller rings, or raise the limit with ulimit -l",
+					KIB(pages), KIB(used), KIB(limit));
+		} while (!atomic_long_try_cmpxchg(&user->locked_vm, &used,
+						  used + pages));
+		charge->user = get_uid(user);
+	}
+	charge->pages = pages;
+	return 0;
+}
+
+void pmusamp_refund(struct pmusamp_charge *charge)
+{
+	if (!charge->user)
+		return;
+	atomic_long_sub(charge->pages, &charge->user->locked_vm);
+	free_uid(charge->user);
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The birth, status and death of a context. Process context. */
+#include <linux/pid_namespace.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "base/reason.h"
+#include "context/context.h"
+
+static atomic64_t last_id;
+
+static int check_create(const struct pmusamp_create *create,
+			struct pmusamp_reason *reason)
+{
+	const u32 flags = create->call.flags;
+
+	if ((flags & PMUSAMP_CREATE_NO_BATCH) &&
+	    (flags & PMUSAMP_CREATE_MUST_BATCH))
+		return pmusamp_refuse(
+			reason, COMBINATION,
+			"PMUSAMP_CREATE_NO_BATCH and PMUSAMP_CREATE_MUST_BATCH are both set; keep at most one");
+	return 0;
+}
+
+struct pmusamp_context *pmusamp_context_create(struct pmusamp_create *create,
+					       struct pmusamp_reason *reason)
+{
+	struct pmusamp_context *context;
+	int err = check_create(create, reason);
+
+	if (err)
+		return ERR_PTR(err);
+	context = kzalloc(sizeof(*context), GFP_KERNEL_ACCOUNT);
+	if (!context)
+		return ERR_PTR(pmusamp_refuse_memory(reason, "a context"));
+
+	context->id = atomic64_inc_return(&last_id);
+	context->seed = create->seed ?: get_random_u64();
+	context->flags = create->call.flags;
+	context->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	mutex_init(&context->lock);
+	INIT_LIST_HEAD(&context->targets);
+	INIT_LIST_HEAD(&context->watch_link);
+
+	if (pmusamp_queue_init(&context->queue) ||
+	    !zalloc_cpumask_var(&context->loaded_cpus, GFP_KERNEL_ACCOUNT))
+		err = pmusamp_refuse_memory(reason, "a context");
+	else
+		err = pmusamp_store_open(&context->store, create, reason);
+	if (err) {
+		pmusamp_context_destroy(context);
+		return ERR_PTR(err);
+	}
+
+	create->out_ring_bytes = context->store.ring_bytes;
+	create->out_nr_rings = context->store.format ? nr_cpu_ids : 0;
+	context_debug(
+		context,
+		"created by pid %d: format \"%s\", fields %#x, rings of %u bytes, seed %#llx",
+		task_pid_nr(current), create->format,
+		context->store.needs.fields, context->store.ring_bytes,
+		context->seed);
+	return context;
+}
+
+void pmusamp_context_destroy(struct pmusamp_context *context)
+{
+	mutex_lock(&context->lock);
+	if (context_state(context) != PMUSAMP_STATE_UNLOADED)
+		pmusamp_unload(context);
+	pmusamp_counters_free(context);
+	mutex_unlock(&context->lock);
+	context_debug(context, "closed");
+
+	pmusamp_store_close(&context->store);
+	pmusamp_queue_exit(&context->queue);
+	free_cpumask_var(context->loaded_cpus);
+	put_pid_ns(context->pid_ns);
+	mutex_destroy(&context->lock);
+	kfree(context);
+}
+
+int pmusamp_call_status(struct pmusamp_context *context, void *call,
+			struct pmusamp_reason *reason)
+{
+	struct pmusamp_status *status = call;
+	const struct context_counter *counter;
+	const int err = pmusamp_check_reserved(status->reserved,
+					       "struct pmusamp_status", reason);
+
+	if (err)
+		return err;
+	pmusamp_ending_check(context);
+
+	*status = (struct pmusamp_status){
+		.call = status->call,
+		.out_id = context->id,
+		.out_seed = context->seed,
+		.out_state = context_state(context),
+		.out_nr_targets = context->nr_targets,
+		.out_nr_ended = context->nr_ended,
+	};
+	for_each_counter(counter, context)
+		pmusamp_tally_sum(&status->out_tally, counter->channel.tally);
+	return 0;
+}

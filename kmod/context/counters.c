@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writing and reading counters. Process context, with context->lock held. */
+#include <linux/nospec.h>
+#include <linux/slab.h>
+
+#include "base/reason.h"
+#include "base/usercopy.h"
+#include "context/context.h"
+
+#define COUNTER_MODES (PMUSAMP_COUNTER_USER | PMUSAMP_COUNTER_KERNEL)
+#define COUNTER_NOTICES (PMUSAMP_COUNTER_NOTIFY | PMUSAMP_COUNTER_MASK)
+#define COUNTER_FLAGS \
+	(COUNTER_MODES | COUNTER_NOTICES | PMUSAMP_COUNTER_ONE_CORE_TYPE)
+
+static int check_index(u32 index, struct pmusamp_reason *reason)
+{
+	if (index < PMUSAMP_MAX_COUNTERS)
+		return 0;
+	return pmusamp_refuse(
+		reason, LIMIT,
+		"there is no counter %u; number them from 0 to %u", index,
+		PMUSAMP_MAX_COUNTERS - 1);
+}
+
+static struct context_counter *find_counter(struct pmusamp_context *context,
+					    u32 index,
+					    struct pmusamp_reason *reason)
+{
+	const int err = check_index(index, reason);
+
+	if (err)
+		return ERR_PTR(err);
+	return context->counters[array_index_nospec(index, PMUSAMP_MAX_COUNTERS)] ?:
+		       ERR_PTR(pmusamp_refuse(
+			       reason, NO_COUNTER,
+			       "counter %u has never been written; write it first",
+			       index));
+}
+
+static int check_counter(const struct pmusamp_counter *counter,
+			 struct pmusamp_reason *reason)
+{
+	const u32 index = counter->index;
+	char what[24];
+	int err;
+
+	snprintf(what, sizeof(what), "counter %u", index);
+	err = check_index(index, reason) ?:
+		      pmusamp_check_flags(counter->flags, COUNTER_FLAGS, what, reason) ?:
+		      pmusamp_check_reserved(counter->reserved, what, reason);
+	if (err)
+		return err;
+	if (!(counter->flags & COUNTER_MODES))
+		return pmusamp_refuse(
+			reason, BAD_VALUE,
+			"counter %u counts in no mode; set PMUSAMP_COUNTER_USER, PMUSAMP_COUNTER_KERNEL or both",
+			index);
+	if ((counter->flags & COUNTER_NOTICES) && !counter->period)
+		return pmusamp_refuse(
+			reason, COMBINATION,
+			"counter %u is to notify, but its period is 0, so it never overflows; give it a period",
+			index);
+	return 0;
+}
+
+static const char *per_sample_work(const struct pmusamp_context *context,
+				   const struct pmusamp_counter *counter)
+{
+	if (!context->store.format || (counter->flags & COUNTER_NOTICES))
+		return "its message";
+	return NULL;
+}
+
+static void free_counter(struct context_counter *counter)
+{
+	if (!counter)
+		return;
+	free_percpu(counter->channel.tally);
+	kfree(counter);
+}
+
+static struct context_counter *make_counter(
+	struct pmusamp_context *context, const struct pmusamp_counter *written,
+	struct pmusamp_reason *reason)
+{
+	const struct pmusamp_format *format = context->store.format;
+	struct context_counter *counter;
+	struct pmusamp_channel *channel;
+	int err;
+
+	err = check_counter(written, reason);
+	if (err)
+		return ERR_PTR(err);
+	counter = kzalloc(sizeof(*counter), GFP_KERNEL_ACCOUNT);
+	if (!counter)
+		return ERR_PTR(pmusamp_refuse_memory(reason, "a counter"));
+
+	counter->context = context;
+	channel = &counter->channel;
+	channel->counter = *written;
+	channel->precision = format ? format->precision : PMUSAMP_PRECISION_ANY;
+	channel->wanted_fields = context->store.needs.fields;
+	channel->create_flags = context->flags;
+	channel->per_sample_work = per_sample_work(context, written);
+	channel->sink = pmusamp_sink;
+	channel->tally =
+		alloc_percpu_gfp(struct pmusamp_cpu_tally, GFP_KERNEL_ACCOUNT);
+
+	err = channel->tally ? pmusamp_channel_check(channel, reason) :
+			       pmusamp_refuse_memory(reason, "a counter");
+	if (!err)
+		return counter;
+	free_counter(counter);
+	return ERR_PTR(err);
+}
+
+/* Fills @made, by index. */
+static int make_counters(struct pmusamp_context *context,
+			 const struct pmusamp_counter *entries, unsigned int nr,
+			 struct context_counter **made,
+			 struct pmusamp_reason *reason)
+{
+	for (const struct pmusamp_counter *entry = entries; nr--; entry++) {
+		struct context_counter *counter =
+			make_counter(context, entry, reason);
+
+		if (IS_ERR(counter))
+			return PTR_ERR(counter);
+		swap(made[entry->index], counter);
+		if (!counter)
+			continue;
+		free_counter(counter);
+		return pmusamp_refuse(
+			reason, BAD_VALUE,
+			"counter %u is written twice in one call; give each entry its own index",
+			entry->index);
+	}
+	return 0;
+}
+
+int pmusamp_call_write_counters(struct pmusamp_context *context, void *call,
+				struct pmusamp_reason *reason)
+{
+	struct context_counter *made[PMUSAMP_MAX_COUNTERS] = {};
+	const struct pmusamp_vector *vector = call;
+	struct pmusamp_counter *entries;
+	int err;
+
+	err = pmusamp_check_state(context, BIT(PMUSAMP_STATE_UNLOADED),
+				  "WRITE_COUNTERS", reason);
+	if (err)
+		return err;
+	entries = pmusamp_vector_in(vector, sizeof(*entries), reason);
+	if (IS_ERR(entries))
+		return PTR_ERR(entries);
+
+	err = make_counters(context, entries, vector->nr_entries, made, reason);
+	for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++) {
+		if (!err && made[i]) {
+			const struct pmusamp_counter *new =
+				&made[i]->channel.counter;
+
+			context_debug(
+				context,
+				"counter %u: type %u, event %#llx, flags %#x, period %llu, jitter %u%%",
+				i, new->type, new->config, new->flags,
+				new->period, new->jitter);
+			swap(context->counters[i], made[i]);
+		}
+		free_counter(made[i]);
+	}
+	kfree(entries);
+	return err;
+}
+
+static int fill_count(struct pmusamp_context *context,
+		      struct pmusamp_count *count,
+		      struct pmusamp_reason *reason)
+{
+	const struct context_counter *counter =
+		find_counter(context, count->index, reason);
+
+	if (IS_ERR(counter))
+		return PTR_ERR(counter);
+	count->out_value = counter->total.value;
+	count->out_time_enabled = counter->total.enabled;
+	count->out_time_running = counter->total.running;
+	return pmusamp_check_reserved(count->reserved, "struct pmusamp_count",
+				      reason);
+}
+
+int pmusamp_call_read_counters(struct pmusamp_context *context, void *call,
+			       struct pmusamp_reason *reason)
+{
+	const struct pmusamp_vector *vector = call;
+	struct pmusamp_count *counts;
+	int err = 0;
+
+	counts = pmusamp_vector_in(vector, sizeof(*counts), reason);
+	if (IS_ERR(counts))
+		return PTR_ERR(counts);
+
+	if (context_is_started(context))
+		pmusamp_settle(context);
+	for (unsigned int i = 0; !err && i < vector->nr_entries; i++)
+		err = fill_count(context, &counts[i], reason);
+	if (!err)
+		err = pmusamp_vector_out(vector, counts, sizeof(*counts),
+					 reason);
+	kfree(counts);
+	return err;
+}
+
+int pmusamp_call_inspect_counter(struct pmusamp_context *context, void *call,
+				 struct pmusamp_reason *reason)
+{
+	struct pmusamp_inspect *inspect = call;
+	const struct context_counter *counter =
+		find_counter(context, inspect->index, reason);
+	const struct pmusamp_channel *channel;
+
+	if (IS_ERR(counter))
+		return PTR_ERR(counter);
+	if (!counter->was_loaded)
+		return pmusamp_refuse(
+			reason, WRONG_STATE,
+			"counter %u has been unloaded ever since it was written; load a target first",
+			inspect->index);
+
+	channel = &counter->channel;
+	inspect->out_method = channel->method;
+	inspect->out_precise = channel->attr.precise_ip;
+	inspect->out_fields = channel->fields;
+	inspect->out_why_unbatched = channel->why_unbatched;
+	inspect->out_why_fewer_fields = channel->why_fewer_fields;
+	memset(&inspect->out_tally, 0, sizeof(inspect->out_tally));
+	pmusamp_tally_sum(&inspect->out_tally, channel->tally);
+	return 0;
+}
+
+int pmusamp_counters_open(struct pmusamp_context *context,
+			  struct pmusamp_reason *reason)
+{
+	struct context_counter *counter;
+
+	for_each_counter(counter, context) {
+		const struct pmusamp_channel *channel = &counter->channel;
+		const int err = pmusamp_channel_open(&counter->channel, reason);
+
+		if (err) {
+			pmusamp_counters_close(context);
+			return err;
+		}
+		context_debug(
+			context,
+			"counter %u: method %u, precision %u, periods %llu to %llu",
+			channel->counter.index, channel->method,
+			channel->attr.precise_ip, channel->periods.low,
+			channel->periods.high);
+	}
+	return 0;
+}
+
+void pmusamp_counters_close(struct pmusamp_context *context)
+{
+	struct context_counter *counter;
+
+	for_each_counter(counter, context)
+		pmusamp_channel_close(&counter->channel);
+}
+
+void pmusamp_counters_free(struct pmusamp_context *context)
+{
+	for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++)
+		free_counter(context->counters[i]);
+}

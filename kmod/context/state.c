@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Starting and stopping. perf cannot restart the children of an event, so a tree
+ * runs from its load to its unload. What stops is a gate in the sink, and counts
+ * are differences between readings. Other targets are really disabled as well.
+ *
+ * Process context, with context->lock held.
+ */
+#include <linux/smp.h>
+
+#include "context/context.h"
+
+#define STARTED (BIT(PMUSAMP_STATE_RUNNING) | BIT(PMUSAMP_STATE_MASKED))
+#define LOADED (STARTED | BIT(PMUSAMP_STATE_STOPPED))
+
+static const char *const state_names[] = {
+	[PMUSAMP_STATE_UNLOADED] = "unloaded",
+	[PMUSAMP_STATE_STOPPED] = "stopped",
+	[PMUSAMP_STATE_RUNNING] = "running",
+	[PMUSAMP_STATE_MASKED] = "masked",
+};
+
+static const char *way_to(unsigned int allowed, enum pmusamp_state state)
+{
+	if (state == PMUSAMP_STATE_UNLOADED)
+		return "load a target first";
+	if (allowed == BIT(PMUSAMP_STATE_UNLOADED))
+		return "unload it first";
+	if (allowed == BIT(PMUSAMP_STATE_MASKED))
+		return "wait for a message which says that it is masked";
+	if (state == PMUSAMP_STATE_MASKED)
+		return "restart it instead";
+	return state == PMUSAMP_STATE_STOPPED ? "start it first" :
+						"stop it first";
+}
+
+int pmusamp_check_state(const struct pmusamp_context *context,
+			unsigned int allowed, const char *call,
+			struct pmusamp_reason *reason)
+{
+	const enum pmusamp_state state = context_state(context);
+
+	lockdep_assert_held(&context->lock);
+	if (allowed & BIT(state))
+		return 0;
+	return pmusamp_refuse(reason, WRONG_STATE,
+			      "%s is not possible while the context is %s; %s",
+			      call, state_names[state], way_to(allowed, state));
+}
+
+static void set_state(struct pmusamp_context *context, enum pmusamp_state state)
+{
+	const enum pmusamp_state old = atomic_xchg(&context->state, state);
+
+	context_debug(context, "%s -> %s", state_names[old],
+		      state_names[state]);
+}
+
+static void settle_binding(struct binding *binding, bool counts)
+{
+	struct pmusamp_reading *total = &tap_counter(&binding->tap)->total;
+	const struct pmusamp_reading now = pmusamp_tap_read(&binding->tap);
+
+	if (counts) {
+		total->value += now.value - binding->settled.value;
+		total->enabled += now.enabled - binding->settled.enabled;
+		total->running += now.running - binding->settled.running;
+	}
+	binding->settled = now;
+}
+
+void pmusamp_settle(struct pmusamp_context *context)
+{
+	const bool counts = context_is_started(context);
+	struct binding *binding;
+	struct target *target;
+	bool batches = false;
+
+	list_for_each_entry(target, &context->targets, link) {
+		for_each_binding(binding, target) {
+			settle_binding(binding, counts);
+			batches |= binding->tap.channel->method ==
+				   PMUSAMP_METHOD_BATCH;
+		}
+		cond_resched();
+	}
+	/* A read does not wait for a drain that a context switch has begun. */
+	if (batches)
+		kick_all_cpus_sync();
+}
+
+static void enable_target(struct target *target)
+{
+	struct binding *binding;
+
+	for_each_binding(binding, target)
+		pmusamp_tap_enable(&binding->tap);
+}
+
+static void disable_target(struct target *target)
+{
+	struct binding *binding;
+
+	for_each_binding(binding, target)
+		pmusamp_tap_disable(&binding->tap);
+}
+
+static bool is_tree(const struct target *target)
+{
+	return target->flags & PMUSAMP_LOAD_INHERIT;
+}
+
+static void start(struct pmusamp_context *context)
+{
+	struct target *target;
+
+	pmusamp_settle(context);
+	set_state(context, PMUSAMP_STATE_RUNNING);
+	list_for_each_entry(target, &context->targets, link)
+		if (!is_tree(target))
+			enable_target(target);
+}
+
+static void stop(struct pmusamp_context *context)
+{
+	struct target *target;
+
+	list_for_each_entry(target, &context->targets, link)
+		if (!is_tree(target))
+			disable_target(target);
+	pmusamp_settle(context);
+	set_state(context, PMUSAMP_STATE_STOPPED);
+}
+
+void pmusamp_state_admit(struct pmusamp_context *context, struct target *target)
+{
+	if (context_state(context) == PMUSAMP_STATE_UNLOADED)
+		set_state(context, PMUSAMP_STATE_STOPPED);
+
+	if (!context_is_started(context) &&
+	    (target->flags & PMUSAMP_LOAD_START_ON_EXEC))
+		start(context);
+	if (context_is_started(context) || is_tree(target))
+		enable_target(target);
+}
+
+int pmusamp_call_start(struct pmusamp_context *context, void *call,
+		       struct pmusamp_reason *reason)
+{
+	const int err = pmusamp_check_state(context, BIT(PMUSAMP_STATE_STOPPED),
+					    "START", reason);
+
+	if (!err)
+		start(context);
+	return err;
+}
+
+int pmusamp_call_stop(struct pmusamp_context *context, void *call,
+		      struct pmusamp_reason *reason)
+{
+	const int err = pmusamp_check_state(context, STARTED, "STOP", reason);
+
+	if (err)
+		return err;
+	stop(context);
+	pmusamp_store_flush(&context->store);
+	return 0;
+}
+
+int pmusamp_call_restart(struct pmusamp_context *context, void *call,
+			 struct pmusamp_reason *reason)
+{
+	const int err = pmusamp_check_state(context, BIT(PMUSAMP_STATE_MASKED),
+					    "RESTART", reason);
+
+	if (err)
+		return err;
+	/* Records that were taken while masked must not pass the gate. */
+	pmusamp_settle(context);
+	pmusamp_store_restart(&context->store);
+	set_state(context, PMUSAMP_STATE_RUNNING);
+	return 0;
+}
+
+int pmusamp_call_flush(struct pmusamp_context *context, void *call,
+		       struct pmusamp_reason *reason)
+{
+	pmusamp_settle(context);
+	pmusamp_store_flush(&context->store);
+	return 0;
+}
+
+void pmusamp_unload(struct pmusamp_context *context)
+{
+	if (context_is_started(context))
+		stop(context);
+	pmusamp_targets_drop(context);
+	pmusamp_store_flush(&context->store);
+	set_state(context, PMUSAMP_STATE_UNLOADED);
+}
+
+int pmusamp_call_unload(struct pmusamp_context *context, void *call,
+			struct pmusamp_reason *reason)
+{
+	const int err = pmusamp_check_state(context, LOADED, "UNLOAD", reason);
+
+	if (!err)
+		pmusamp_unload(context);
+	return err;
+}

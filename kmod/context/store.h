@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A context's format, with its ring and state on each CPU. Process context. */
+#ifndef PMUSAMP_CONTEXT_STORE_H
+#define PMUSAMP_CONTEXT_STORE_H
+
+#include <pmusamp/format.h>
+
+#include "base/locked.h"
+#include "base/ring.h"
+
+/* buffer.ring stays NULL on a CPU that was absent when the context was made. */
+struct cpu_store {
+	struct pmusamp_buffer buffer;
+	struct pmusamp_ring ring;
+};
+
+/* All zero in a context without a format. Constant once it is open. */
+struct store {
+	const struct pmusamp_format *format;
+	struct cpu_store __percpu *cpus;
+	u32 wakeup_bytes;
+	u32 ring_bytes;
+	struct pmusamp_needs needs;
+	void *arg;
+	struct pmusamp_charge charge;
+};
+
+/* Refuses if @format cannot run on this machine. */
+int pmusamp_check_format(const struct pmusamp_format *format,
+			 struct pmusamp_reason *reason);
+
+/* Whatever it returns, pmusamp_store_close() must follow. */
+int pmusamp_store_open(struct store *store, const struct pmusamp_create *create,
+		       struct pmusamp_reason *reason);
+void pmusamp_store_close(struct store *store);
+
+int pmusamp_store_mmap(struct store *store, struct vm_area_struct *vma);
+
+/* These call the format for each CPU. The first returns the samples still held. */
+u64 pmusamp_store_flush(struct store *store);
+void pmusamp_store_restart(struct store *store);
+
+#endif /* PMUSAMP_CONTEXT_STORE_H */

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Loading and dropping targets. LOAD alone creates taps, in the caller's own
+ * thread: a worker would pass the drivers' permission checks as root.
+ *
+ * Process context, with context->lock held.
+ */
+#include <linux/slab.h>
+
+#include "base/reason.h"
+#include "context/context.h"
+#include "context/proof.h"
+
+static struct rights rights_needed(const struct pmusamp_context *context)
+{
+	const struct context_counter *counter;
+	struct rights needed = {};
+
+	for_each_counter(counter, context) {
+		const struct pmusamp_channel *channel = &counter->channel;
+
+		if (!(channel->counter.flags & PMUSAMP_COUNTER_KERNEL))
+			continue;
+		needed.kernel = true;
+		if (channel->counter.period &&
+		    (channel->wanted_fields & PMUSAMP_FIELD_REGISTERS))
+			needed.kernel_registers = true;
+	}
+	return needed;
+}
+
+static int check_cpu(const struct pmusamp_context *context,
+		     const struct pmusamp_place *place,
+		     struct pmusamp_reason *reason)
+{
+	if (place->flags)
+		return pmusamp_refuse(
+			reason, COMBINATION,
+			"CPU %d has no children and no exec; load it without flags",
+			place->cpu);
+	if (cpumask_test_cpu(place->cpu, context->loaded_cpus))
+		return pmusamp_refuse(
+			reason, ALREADY_LOADED,
+			"CPU %d is a target already; load each CPU once",
+			place->cpu);
+	return 0;
+}
+
+static int check_thread(const struct pmusamp_context *context,
+			const struct pmusamp_place *place,
+			struct pmusamp_reason *reason)
+{
+	if (pmusamp_channel_reaches(&next_counter(context, 0)->channel,
+				    place->task))
+		return pmusamp_refuse(
+			reason, ALREADY_LOADED,
+			"thread %d is a target already, or has inherited from one; load each thread once",
+			task_pid_vnr(place->task));
+	return 0;
+}
+
+static int check_place(const struct pmusamp_context *context,
+		       const struct pmusamp_place *place,
+		       struct pmusamp_reason *reason)
+{
+	const bool has_cpus = !cpumask_empty(context->loaded_cpus);
+
+	if (context->nr_targets == PMUSAMP_MAX_TARGETS)
+		return pmusamp_refuse(
+			reason, LIMIT,
+			"the context has %u targets, which is the most; load CPUs, or follow new threads by inheritance",
+			context->nr_targets);
+	if (context->nr_targets && has_cpus != !place->task)
+		return pmusamp_refuse(
+			reason, COMBINATION,
+			"a thread on a loaded CPU would be counted twice; use one context for threads and another for CPUs");
+	return place->task ? check_thread(context, place, reason) :
+			     check_cpu(context, place, reason);
+}
+
+static struct target *alloc_target(struct pmusamp_context *context,
+				   const struct pmusamp_place *place)
+{
+	struct context_counter *counter;
+	struct binding *binding;
+	struct target *target;
+	unsigned int nr = 0;
+
+	for_each_counter(counter, context)
+		nr++;
+	target = kzalloc(struct_size(target, bindings, nr), GFP_KERNEL_ACCOUNT);
+	if (!target)
+		return NULL;
+	target->cpu = place->cpu;
+	target->flags = place->flags;
+	target->nr_bindings = nr;
+
+	binding = target->bindings;
+	for_each_counter(counter, context) {
+		binding->tap.channel = &counter->channel;
+		binding->tap.seed = jhash_3words(context->seed,
+						 context->seed >> 32,
+						 counter->channel.counter.index,
+						 context->nr_targets);
+		binding++;
+	}
+	return target;
+}
+
+static void close_target(struct target *target)
+{
+	struct binding *binding;
+
+	for_each_binding(binding, target)
+		pmusamp_tap_close(&binding->tap);
+}
+
+static struct target *open_target(struct pmusamp_context *context,
+				  const struct pmusamp_place *place,
+				  struct pmusamp_reason *reason)
+{
+	struct target *target = alloc_target(context, place);
+	struct binding *binding;
+
+	if (!target)
+		return ERR_PTR(pmusamp_refuse_memory(reason, "a target"));
+
+	for_each_binding(binding, target) {
+		const int err = pmusamp_tap_open(&binding->tap, place, reason);
+
+		if (!err)
+			continue;
+		close_target(target);
+		synchronize_rcu();
+		kfree(target);
+		return ERR_PTR(err);
+	}
+	return target;
+}
+
+static void add_target(struct pmusamp_context *context, struct target *target,
+		       const struct pmusamp_place *place)
+{
+	struct context_counter *counter;
+
+	list_add_tail(&target->link, &context->targets);
+	context->nr_targets++;
+	if (!place->task)
+		cpumask_set_cpu(place->cpu, context->loaded_cpus);
+	for_each_counter(counter, context)
+		counter->was_loaded = true;
+	pmusamp_queue_unflag(&context->queue, PMUSAMP_MESSAGE_END);
+
+	context_debug(context, "loaded %s %d with flags %#x",
+		      place->task ? "thread" : "CPU",
+		      place->task ? task_pid_nr(place->task) : place->cpu,
+		      place->flags);
+	pmusamp_state_admit(context, target);
+}
+
+/* What the first target needs, and the others share. */
+static int prepare(struct pmusamp_context *context,
+		   const struct pmusamp_place *place,
+		   struct pmusamp_reason *reason)
+{
+	int err = pmusamp_counters_open(context, reason);
+
+	if (err || !place->task)
+		return err;
+	err = pmusamp_ending_watch(context, reason);
+	if (err)
+		pmusamp_counters_close(context);
+	return err;
+}
+
+static void unprepare(struct pmusamp_context *context)
+{
+	pmusamp_ending_unwatch(context);
+	pmusamp_counters_close(context);
+}
+
+static int load(struct pmusamp_context *context,
+		const struct pmusamp_place *place,
+		struct pmusamp_reason *reason)
+{
+	const bool first = !context->nr_targets;
+	int err = check_place(context, place, reason);
+	struct target *target;
+
+	if (!err && first)
+		err = prepare(context, place, reason);
+	if (err)
+		return err;
+
+	target = open_target(context, place, reason);
+	if (!IS_ERR(target))
+		add_target(context, target, place);
+	else if (first)
+		unprepare(context);
+	return PTR_ERR_OR_ZERO(target);
+}
+
+int pmusamp_call_load(struct pmusamp_context *context, void *call,
+		      struct pmusamp_reason *reason)
+{
+	const struct pmusamp_load *request = call;
+	struct proof proof;
+	int err;
+
+	err = pmusamp_check_reserved(request->reserved, "struct pmusamp_load",
+				     reason);
+	if (err)
+		return err;
+	if (!next_counter(context, 0))
+		return pmusamp_refuse(
+			reason, NO_COUNTER,
+			"the context has no counter to load; write one first");
+
+	err = pmusamp_proof_get(&proof, request->proof_fd,
+				rights_needed(context), reason);
+	if (err)
+		return err;
+	proof.place.flags = request->call.flags;
+	err = load(context, &proof.place, reason);
+	pmusamp_proof_put(&proof);
+	return err;
+}
+
+void pmusamp_targets_drop(struct pmusamp_context *context)
+{
+	struct target *target, *next;
+
+	list_for_each_entry(target, &context->targets, link) {
+		close_target(target);
+		cond_resched();
+	}
+	/* Handlers and probes that found a tap have finished after this. */
+	synchronize_rcu();
+	list_for_each_entry_safe(target, next, &context->targets, link)
+		kfree(target);
+
+	INIT_LIST_HEAD(&context->targets);
+	context->nr_targets = 0;
+	context->nr_ended = 0;
+	cpumask_clear(context->loaded_cpus);
+	unprepare(context);
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* struct pmusamp_sample_record, for any format that wants to keep samples so. */
+#include <linux/bitops.h>
+#include <linux/string.h>
+
+#include "base/reason.h"
+
+#define ONE_WORD_FIELDS                                           \
+	(PMUSAMP_FIELD_COOKIE | PMUSAMP_FIELD_EARLIEST |          \
+	 PMUSAMP_FIELD_DATA_ADDRESS | PMUSAMP_FIELD_DATA_SOURCE | \
+	 PMUSAMP_FIELD_LATENCY)
+
+int pmusamp_validate_fields(struct pmusamp_fields_arg *arg, u32 allowed,
+			    struct pmusamp_needs *needs,
+			    struct pmusamp_reason *reason)
+{
+	if (arg->fields & ~allowed)
+		return pmusamp_refuse(
+			reason, BAD_ARG,
+			"this format does not have the fields %#x; keep to %#x, or choose a format that has them",
+			arg->fields & ~allowed, allowed);
+	needs->fields = arg->fields;
+	return pmusamp_check_reserved(arg->reserved, "the format's argument",
+				      reason);
+}
+EXPORT_SYMBOL_GPL(pmusamp_validate_fields);
+
+static unsigned int field_words(const struct pmusamp_batch *batch)
+{
+	unsigned int words = hweight32(batch->fields & ONE_WORD_FIELDS);
+
+	if (batch->fields & PMUSAMP_FIELD_REGISTERS)
+		words += 1 + hweight64(batch->register_mask);
+	return words;
+}
+
+static u64 *write_masked(u64 *to, u64 mask, const u64 *words)
+{
+	const unsigned int nr = hweight64(mask);
+
+	*to++ = mask;
+	memcpy(to, words, nr * sizeof(*words));
+	return to + nr;
+}
+
+static void write_fields(u64 *to, const struct pmusamp_batch *batch,
+			 const struct pmusamp_sample *sample)
+{
+	const u32 fields = batch->fields;
+
+	if (fields & PMUSAMP_FIELD_COOKIE)
+		*to++ = batch->cookie;
+	if (fields & PMUSAMP_FIELD_EARLIEST)
+		*to++ = batch->earliest;
+	if (fields & PMUSAMP_FIELD_DATA_ADDRESS)
+		*to++ = sample->data_address;
+	if (fields & PMUSAMP_FIELD_DATA_SOURCE)
+		*to++ = sample->data_source;
+	if (fields & PMUSAMP_FIELD_LATENCY)
+		*to++ = sample->latency;
+	if (fields & PMUSAMP_FIELD_REGISTERS)
+		to = write_masked(to, batch->register_mask, sample->registers);
+}
+
+/* Any context, on the ring's CPU, with preemption off. */
+unsigned int pmusamp_write_samples(struct pmusamp_ring *ring,
+				   const struct pmusamp_batch *batch)
+{
+	const u32 fields = batch->fields;
+	const u32 size = sizeof(struct pmusamp_sample_record) +
+			 (fields ? field_words(batch) * sizeof(u64) : 0);
+	const struct pmusamp_sample_record shared = {
+		.record = { PMUSAMP_RECORD_SAMPLE, size },
+		.fields = fields,
+		.counter = batch->counter,
+		.cpu = batch->cpu,
+		.pid = batch->pid,
+		.tid = batch->tid,
+	};
+	const struct pmusamp_sample *sample = batch->samples;
+	unsigned int nr = batch->nr;
+	void *room = pmusamp_reserve(ring, size, &nr);
+
+	if (!room)
+		return 0;
+	for (unsigned int left = nr; left; left--, sample++, room += size) {
+		struct pmusamp_sample_record *record = room;
+
+		memcpy(record, &shared, offsetof(typeof(shared), ip));
+		record->flags = sample->flags;
+		record->ip = sample->ip;
+		record->time = sample->time;
+		record->period = sample->period;
+		if (fields)
+			write_fields((u64 *)(record + 1), batch, sample);
+	}
+	pmusamp_commit(ring);
+	return nr;
+}
+EXPORT_SYMBOL_GPL(pmusamp_write_samples);

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ioctls: their table, and the copying that all share. Process context. */
+#include <linux/file.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "base/reason.h"
+#include "base/usercopy.h"
+#include "interface/interface.h"
+
+/* One call in progress. It is too large for the stack. */
+struct exchange {
+	unsigned long address;
+	struct pmusamp_call head; /* as the caller gave it */
+	struct pmusamp_reason reason;
+	union {
+		struct pmusamp_call call;
+		struct pmusamp_create create;
+		struct pmusamp_vector vector;
+		struct pmusamp_inspect inspect;
+		struct pmusamp_load load;
+		struct pmusamp_status status;
+	};
+};
+
+/**
+ * struct call - an ioctl
+ * @request: its number
+ * @name: for reasons and debug messages
+ * @size: of its struct
+ * @flags: those that it knows
+ * @answers: whether the struct goes back to the caller
+ * @run: does it, with the context locked; NULL for CREATE
+ */
+struct call {
+	unsigned int request;
+	const char *name;
+	u32 size;
+	u32 flags;
+	bool answers;
+	pmusamp_call_fn *run;
+};
+
+#define CALL(id, member, ...)                                              \
+	{                                                                  \
+		.request = PMUSAMP_##id, .name = #id,                      \
+		.size = sizeof_field(struct exchange, member), __VA_ARGS__ \
+	}
+
+static const struct call calls[] = {
+	CALL(CREATE, create,
+	     .flags = PMUSAMP_CREATE_NO_BATCH | PMUSAMP_CREATE_MUST_BATCH),
+	CALL(WRITE_COUNTERS, vector, .run = pmusamp_call_write_counters),
+	CALL(READ_COUNTERS, vector, .run = pmusamp_call_read_counters),
+	CALL(INSPECT_COUNTER, inspect, .run = pmusamp_call_inspect_counter,
+	     .answers = true),
+	CALL(LOAD, load, .run = pmusamp_call_load,
+	     .flags = PMUSAMP_LOAD_INHERIT | PMUSAMP_LOAD_START_ON_EXEC),
+	CALL(STATUS, status, .run = pmusamp_call_status, .answers = true),
+	CALL(START, call, .run = pmusamp_call_start),
+	CALL(STOP, call, .run = pmusamp_call_stop),
+	CALL(RESTART, call, .run = pmusamp_call_restart),
+	CALL(FLUSH, call, .run = pmusamp_call_flush),
+	CALL(UNLOAD, call, .run = pmusamp_call_unload),
+};
+
+static const struct call *find_call(unsigned int request, bool on_context,
+				    struct pmusamp_reason *reason)
+{
+	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls);
+	     call++) {
+		if (call->request != request)
+			continue;
+		if (on_context == !!call->run)
+			return call;
+		return ERR_PTR(pmusamp_refuse(
+			reason, UNKNOWN_CALL,
+			"%s is not a call of this descriptor; make it on %s",
+			call->name, on_context ? PMUSAMP_DEVICE : "a context"));
+	}
+	return ERR_PTR(pmusamp_refuse(
+		reason, UNKNOWN_CALL,
+		"there is no call %#x; use one of <linux/pmusamp.h>, or load a newer module",
+		request));
+}
+
+static int receive(const struct call *call, struct exchange *exchange)
+{
+	struct pmusamp_reason *reason = &exchange->reason;
+	const u32 size = exchange->head.size;
+
+	return pmusamp_check_size(size, call->size, call->name, reason) ?:
+		       pmusamp_copy_in(&exchange->call, call->size, exchange->address, size, call->name, reason) ?:
+		       pmusamp_check_flags(exchange->call.flags, call->flags,
+					   call->name, reason);
+}
+
+static int answer(const struct call *call, struct exchange *exchange)
+{
+	return pmusamp_copy_out(exchange->address, exchange->head.size,
+				&exchange->call, call->size, call->name,
+				&exchange->reason);
+}
+
+static struct file *create_file(struct exchange *exchange)
+{
+	struct pmusamp_context *context =
+		pmusamp_context_create(&exchange->create, &exchange->reason);
+	struct file *file;
+
+	if (IS_ERR(context))
+		return ERR_CAST(context);
+	file = pmusamp_context_file(context);
+	if (!IS_ERR(file))
+		return file;
+	pmusamp_context_destroy(context);
+	return ERR_PTR(
+		pmusamp_refuse_memory(&exchange->reason, "an open file"));
+}
+
+/* The descriptor is installed last, since it cannot be taken back. */
+static int create(const struct call *call, struct exchange *exchange)
+{
+	const int fd = get_unused_fd_flags(O_CLOEXEC);
+	struct file *file;
+	int err;
+
+	if (fd < 0)
+		return pmusamp_refuse(
+			&exchange->reason, NO_DESCRIPTOR,
+			"there is no free descriptor for the context (error %d); close some, or raise the limit with ulimit -n",
+			-fd);
+
+	file = create_file(exchange);
+	exchange->create.out_fd = fd;
+	err = PTR_ERR_OR_ZERO(file) ?: answer(call, exchange);
+	if (!err) {
+		fd_install(fd, file);
+		return 0;
+	}
+	if (!IS_ERR(file))
+		fput(file);
+	put_unused_fd(fd);
+	return err;
+}
+
+static int run(struct pmusamp_context *context, const struct call *call,
+	       struct exchange *exchange)
+{
+	int err;
+
+	if (mutex_lock_killable(&context->lock))
+		return pmusamp_refuse(
+			&exchange->reason, INTERRUPTED,
+			"a signal came while %s waited for another call; call again",
+			call->name);
+	context_debug(context, "%s by pid %d", call->name,
+		      task_pid_nr(current));
+	err = call->run(context, &exchange->call, &exchange->reason);
+	mutex_unlock(&context->lock);
+
+	return err || !call->answers ? err : answer(call, exchange);
+}
+
+static int dispatch(struct pmusamp_context *context, unsigned int request,
+		    struct exchange *exchange)
+{
+	const struct call *call =
+		find_call(request, context, &exchange->reason);
+	int err;
+
+	if (IS_ERR(call))
+		return PTR_ERR(call);
+	err = receive(call, exchange);
+	if (err)
+		return err;
+	return context ? run(context, call, exchange) : create(call, exchange);
+}
+
+static void send_reason(struct exchange *exchange, int err)
+{
+	struct pmusamp_reason *reason = &exchange->reason;
+	const u64 to = exchange->head.reason;
+
+	/* Another module's format may have returned a bare errno. */
+	if (!reason->code) {
+		pmusamp_refuse(
+			reason, BAD_ARG,
+			"the format refuses with error %d and no reason; see its manual",
+			-err);
+		reason->error = -err;
+	}
+	/* The call's own error says more than a fault here would. */
+	if (to && to == (uintptr_t)to &&
+	    copy_to_user(u64_to_user_ptr(to), reason, sizeof(*reason)))
+		pr_debug("the reason cannot be written at %#llx\n", to);
+}
+
+long pmusamp_ioctl(struct pmusamp_context *context, unsigned int request,
+		   unsigned long address)
+{
+	struct exchange *exchange;
+	int err;
+
+	/* Another driver's call has no struct pmusamp_call to read. */
+	if (_IOC_TYPE(request) != PMUSAMP_IOCTL_TYPE)
+		return -ENOTTY;
+	exchange = kzalloc(sizeof(*exchange), GFP_KERNEL);
+	if (!exchange)
+		return -ENOMEM;
+
+	exchange->address = address;
+	err = pmusamp_copy_in(&exchange->head, sizeof(exchange->head), address, sizeof(exchange->head), "the call", &exchange->reason) ?:
+		      dispatch(context, request, exchange);
+	if (err) {
+		send_reason(exchange, err);
+		pr_debug("context %llu: call %#x fails with %pe\n",
+			 context ? context->id : 0, request, ERR_PTR(err));
+	}
+	kfree(exchange);
+	return err;
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the sources share among themselves. */
+#ifndef PMUSAMP_SOURCES_INTERNAL_H
+#define PMUSAMP_SOURCES_INTERNAL_H
+
+#include "base/facility.h"
+#include "base/registers.h"
+#include "sources/perf_private.h"
+
+/* A period that no CPU finds too short or too long. */
+#define PMUSAMP_SAFE_PERIOD (1U << 20)
+
+/* pmu.c */
+
+/*
+ * Tries @attr on a place, and leaves nothing behind. Gives perf's errno.
+ * Process context.
+ */
+int pmusamp_try_event(struct perf_event_attr attr,
+		      const struct pmusamp_place *place);
+bool pmusamp_has_pmu(void);
+
+/* channel.c */
+
+bool pmusamp_is_clock(const struct pmusamp_counter *counter);
+
+/* Gives up those of @fields that the channel has, and has perf leave them out. */
+void pmusamp_channel_drop_fields(struct pmusamp_channel *channel, u32 fields,
+				 const char *why);
+
+/* tap.c */
+
+extern struct pmusamp_facility pmusamp_births;
+
+/* diagnose.c */
+
+/* Finds out why perf gave @err for the channel, and refuses. Process context. */
+int pmusamp_diagnose(const struct pmusamp_channel *channel,
+		     const struct pmusamp_place *place, int err,
+		     struct pmusamp_reason *reason);
+
+/* overflow.c: any context, on the event's CPU, with preemption off. */
+
+extern const struct pmusamp_source pmusamp_clock_source;
+extern const struct pmusamp_source pmusamp_software_source;
+extern const struct pmusamp_source pmusamp_interrupt_source;
+
+/* The next period of the event's own stream. Also for an event that is off. */
+u64 pmusamp_event_draw(struct perf_event *event);
+
+/* The part of arming that all hardware counters share. */
+void pmusamp_counter_arm(struct perf_event *event, u64 period);
+
+/*
+ * Delivers a sample that perf has decoded. @earliest is when a batched one can
+ * have been taken, and 0 for any other.
+ */
+void pmusamp_emit(struct perf_event *event, const struct perf_sample_data *data,
+		  struct pt_regs *regs, u64 period, u64 earliest);
+
+/*
+ * Marks a sample that is in the kernel, and keeps a user-only counter from seeing
+ * anything of it. @registers is NULL if the sample has none.
+ */
+void pmusamp_screen(const struct pmusamp_channel *channel,
+		    struct pmusamp_sample *sample, bool in_kernel,
+		    u64 *registers);
+
+#endif /* PMUSAMP_SOURCES_INTERNAL_H */

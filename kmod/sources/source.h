@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where samples come from. A channel is a counter with the source that serves it,
+ * and a tap is a channel on one target. Every tap is a perf kernel counter, so
+ * Linux allocates the hardware, works round errata, switches contexts and makes
+ * children inherit.
+ */
+#ifndef PMUSAMP_SOURCES_SOURCE_H
+#define PMUSAMP_SOURCES_SOURCE_H
+
+#include <linux/perf_event.h>
+
+#include <pmusamp/format.h>
+
+#include "base/period.h"
+#include "base/tally.h"
+
+struct pmusamp_source;
+struct pmusamp_tap;
+
+/*
+ * The sink. @batch lacks what the counter and the thread determine. @event is
+ * the tap's own or a child's. @regs is NULL for records taken in bulk.
+ * Any context, with preemption off.
+ */
+typedef void pmusamp_sink_fn(struct pmusamp_tap *tap,
+			     struct pmusamp_batch *batch,
+			     struct perf_event *event, struct pt_regs *regs);
+
+/**
+ * struct pmusamp_channel - a counter, and how it samples
+ * @counter: as the user wrote it
+ * @precision: what the format needs
+ * @wanted_fields: likewise
+ * @create_flags: the context's PMUSAMP_CREATE_*
+ * @per_sample_work: what needs an interrupt for each sample, or NULL
+ * @sink: takes the samples
+ * @tally: the source adds interrupts, throttling and collisions
+ * @source: NULL while closed. This and the rest are set by opening
+ * @attr: for perf
+ * @periods: to draw from
+ * @method: for PMUSAMP_INSPECT_COUNTER, like the rest
+ * @fields: those of @wanted_fields that samples have
+ * @why_unbatched: see struct pmusamp_inspect
+ * @why_fewer_fields: likewise
+ */
+struct pmusamp_channel {
+	struct pmusamp_counter counter;
+	enum pmusamp_precision precision;
+	u32 wanted_fields;
+	u32 create_flags;
+	const char *per_sample_work;
+	pmusamp_sink_fn *sink;
+	struct pmusamp_cpu_tally __percpu *tally;
+
+	const struct pmusamp_source *source;
+	struct perf_event_attr attr;
+	struct pmusamp_periods periods;
+	enum pmusamp_method method;
+	u32 fields;
+	struct pmusamp_reason why_unbatched;
+	struct pmusamp_reason why_fewer_fields;
+};
+
+/**
+ * struct pmusamp_tap - a channel on one target
+ * @channel: set by the caller, like @seed
+ * @seed: of its periods and its children's
+ * @event: NULL until opened, or if the target CPU is of another core type
+ * @births: events seeded so far
+ * @cpu: the target, or -1 for a thread
+ * @inherits: whether children get a copy
+ * @cpu_link: for the source
+ */
+struct pmusamp_tap {
+	struct pmusamp_channel *channel;
+	u32 seed;
+	struct perf_event *event;
+	atomic_t births;
+	int cpu;
+	bool inherits;
+	struct hlist_node cpu_link;
+};
+
+/**
+ * struct pmusamp_source - one way of taking samples
+ * @open: completes a channel's attr and takes what its taps will need
+ * @close: undoes that, once the taps are closed
+ * @attach: a tap's event has been created, and is disabled
+ * @detach: it is about to be released, whether or not @attach was called
+ * @arm: sets the next period of an event that is not running. Preemption may be
+ *	off
+ * @overflow: perf's overflow handler; any context
+ *
+ * The first four are optional, and may sleep.
+ */
+struct pmusamp_source {
+	int (*open)(struct pmusamp_channel *channel,
+		    struct pmusamp_reason *reason);
+	void (*close)(struct pmusamp_channel *channel);
+	void (*attach)(struct pmusamp_tap *tap);
+	void (*detach)(struct pmusamp_tap *tap);
+	void (*arm)(struct perf_event *event, u64 period);
+	void (*overflow)(struct perf_event *event,
+			 struct perf_sample_data *data, struct pt_regs *regs);
+};
+
+/* The rest is for process context. */
+
+/* pmu.c */
+
+int pmusamp_sources_init(void);
+void pmusamp_sources_exit(void);
+
+/* Refuses if this machine cannot give @precision. */
+int pmusamp_check_precision(enum pmusamp_precision precision,
+			    struct pmusamp_reason *reason);
+
+/* Appends " key=value" pairs about an available @precision to a sysfs page. */
+int pmusamp_describe_precision(enum pmusamp_precision precision, char *page,
+			       int at);
+
+/* channel.c */
+
+/* Refuses what can be seen to be wrong without asking perf. */
+int pmusamp_channel_check(const struct pmusamp_channel *channel,
+			  struct pmusamp_reason *reason);
+int pmusamp_channel_open(struct pmusamp_channel *channel,
+			 struct pmusamp_reason *reason);
+
+/* Its taps must be closed, and have drained. Accepts a closed channel. */
+void pmusamp_channel_close(struct pmusamp_channel *channel);
+
+/* tap.c */
+
+/**
+ * struct pmusamp_place - where a tap goes
+ * @task: a thread, or NULL
+ * @cpu: a CPU, or -1
+ * @flags: PMUSAMP_LOAD_*
+ */
+struct pmusamp_place {
+	struct task_struct *task;
+	int cpu;
+	u32 flags;
+};
+
+struct pmusamp_reading {
+	u64 value;
+	u64 enabled;
+	u64 running;
+};
+
+/*
+ * The tap starts disabled. perf checks nothing about the caller's right to the
+ * place, so that must have been proved.
+ */
+int pmusamp_tap_open(struct pmusamp_tap *tap, const struct pmusamp_place *place,
+		     struct pmusamp_reason *reason);
+
+/*
+ * Call this once for every tap, even if opening failed or was never tried, and
+ * synchronize_rcu() before freeing it.
+ */
+void pmusamp_tap_close(struct pmusamp_tap *tap);
+
+/* These two do not reach children. A tap that waits for exec goes on waiting. */
+void pmusamp_tap_enable(struct pmusamp_tap *tap);
+void pmusamp_tap_disable(struct pmusamp_tap *tap);
+
+/*
+ * Sums the tap and its children, and makes them hand over their batches. Those
+ * have reached the sink after a further kick_all_cpus_sync().
+ */
+struct pmusamp_reading pmusamp_tap_read(struct pmusamp_tap *tap);
+
+/* Whether its thread and all that inherited from it have gone. */
+bool pmusamp_tap_has_ended(struct pmusamp_tap *tap);
+
+/* Whether @task has a tap of @channel, its own or an inherited one. */
+bool pmusamp_channel_reaches(const struct pmusamp_channel *channel,
+			     struct task_struct *task);
+
+#endif /* PMUSAMP_SOURCES_SOURCE_H */

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which PEBS this CPU has, and how a precise counter will use it. */
+#include <linux/bitfield.h>
+#include <linux/sysfs.h>
+#include <asm/cpufeature.h>
+#include <asm/msr.h>
+
+#include "base/reason.h"
+#include "sources/x86/pebs.h"
+#include "sources/x86/x86.h"
+
+#define NETBURST_FAMILY 15
+#define CAPABILITIES_FORMAT GENMASK_ULL(11, 8)
+
+#define USE_DEFAULT "use the \"default\" format without precision"
+
+unsigned int pmusamp_pebs_record_format __ro_after_init;
+unsigned int pmusamp_pmu_version __ro_after_init;
+static bool has_pebs __ro_after_init;
+
+static bool is_intel(void)
+{
+	return boot_cpu_data.x86_vendor == X86_VENDOR_INTEL;
+}
+
+static bool is_netburst(void)
+{
+	return is_intel() && boot_cpu_data.x86 == NETBURST_FAMILY;
+}
+
+int __init pmusamp_x86_init(bool perf_has_pebs)
+{
+	u64 capabilities = 0;
+	int err;
+
+	/* AMD's precise events are IBS, and NetBurst's driver ignores precision. */
+	has_pebs = perf_has_pebs && is_intel() && !is_netburst();
+
+	err = pmusamp_records_init();
+	if (err || !has_pebs)
+		return err;
+
+	if (boot_cpu_has(X86_FEATURE_PDCM))
+		rdmsrl(MSR_IA32_PERF_CAPABILITIES, capabilities);
+	pmusamp_pebs_record_format =
+		FIELD_GET(CAPABILITIES_FORMAT, capabilities);
+	pmusamp_pmu_version = cpuid_eax(CPUID_PERFMON) & 0xff;
+	pmusamp_batch_init();
+	return 0;
+}
+
+void pmusamp_x86_exit(void)
+{
+	if (has_pebs)
+		pmusamp_batch_exit();
+	pmusamp_records_exit();
+}
+
+static int check_pebs(struct pmusamp_reason *reason)
+{
+	if (has_pebs)
+		return 0;
+	if (!is_intel())
+		return pmusamp_refuse(
+			reason, NO_PEBS,
+			"PEBS needs an Intel CPU, and this one is %s; " USE_DEFAULT,
+			boot_cpu_data.x86_vendor_id);
+	if (is_netburst())
+		return pmusamp_refuse(
+			reason, NO_PEBS,
+			"this is a NetBurst CPU (family 15), whose PEBS is of another kind; use the \"pebs_p4\" format, or \"default\" without precision");
+	if (!boot_cpu_has(X86_FEATURE_PEBS))
+		return pmusamp_refuse(
+			reason, NO_PEBS,
+			"this CPU reports no PEBS%s; " USE_DEFAULT,
+			boot_cpu_has(X86_FEATURE_HYPERVISOR) ?
+				", which a hypervisor usually hides" :
+				"");
+	return pmusamp_refuse(
+		reason, NO_PEBS,
+		"Linux offers no PEBS on this CPU (family %u, model %u), which is too new for it or has errata; update the kernel and microcode, or " USE_DEFAULT,
+		boot_cpu_data.x86, boot_cpu_data.x86_model);
+}
+
+static int check_netburst(struct pmusamp_reason *reason)
+{
+	if (!is_netburst())
+		return pmusamp_refuse(
+			reason, NO_PEBS,
+			"needs an Intel NetBurst CPU (family 15), and this is %s family %u; use the \"%s\" format",
+			boot_cpu_data.x86_vendor_id, boot_cpu_data.x86,
+			has_pebs ? "pebs" : "default");
+	return pmusamp_refuse(
+		reason, NO_PEBS,
+		"there is no driver for NetBurst's PEBS; " USE_DEFAULT);
+}
+
+int pmusamp_x86_check(enum pmusamp_precision precision,
+		      struct pmusamp_reason *reason)
+{
+	return precision == PMUSAMP_PRECISION_NETBURST ?
+		       check_netburst(reason) :
+		       check_pebs(reason);
+}
+
+int pmusamp_x86_describe(enum pmusamp_precision precision, char *page, int at)
+{
+	const unsigned int bytes = pebs_least_bytes(pmusamp_pebs_record_format);
+	struct pmusamp_reason reason;
+	const int start = at;
+
+	at += sysfs_emit_at(page, at, " record=fmt%u",
+			    pmusamp_pebs_record_format);
+	if (bytes)
+		at += sysfs_emit_at(page, at, " record_bytes=%u", bytes);
+	at += sysfs_emit_at(page, at, " batch=%s",
+			    pmusamp_batch_check(&reason) ? "no" : "yes");
+	return at - start;
+}
+
+int pmusamp_x86_choose(struct pmusamp_channel *channel,
+		       struct pmusamp_reason *reason)
+{
+	const bool has_eventing_ip = pmusamp_pebs_record_format >=
+				     PEBS_FORMAT_EVENTING_IP;
+	const int err = pmusamp_x86_check(channel->precision, reason);
+
+	if (err)
+		return err;
+
+	channel->attr.precise_ip = channel->counter.precise ?:
+					   has_eventing_ip  ? 2 :
+							      1;
+	if (pmusamp_pebs_record_format < PEBS_FORMAT_MEMORY)
+		pmusamp_channel_drop_fields(
+			channel,
+			PMUSAMP_FIELD_DATA_ADDRESS | PMUSAMP_FIELD_DATA_SOURCE |
+				PMUSAMP_FIELD_LATENCY,
+			"this CPU's records (format 0) describe no memory access; that takes Nehalem or later");
+
+	if (!pmusamp_batch_choose(channel, &channel->why_unbatched))
+		return 0;
+	if (channel->create_flags & PMUSAMP_CREATE_MUST_BATCH)
+		return pmusamp_refuse_as(reason, &channel->why_unbatched);
+	channel->source = &pmusamp_interrupt_source;
+	channel->method = PMUSAMP_METHOD_PRECISE;
+	return 0;
+}

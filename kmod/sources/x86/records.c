@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From raw PEBS records to samples, a chunk at a time. */
+#include <linux/sched/clock.h>
+#include <asm/tsc.h>
+
+#include "sources/x86/pebs.h"
+
+#define CHUNK 64
+#define TSC_SHIFT 22
+
+/* Too large for the stack. */
+struct chunk {
+	struct pmusamp_sample samples[CHUNK];
+	u64 registers[CHUNK][PMUSAMP_NR_REGISTERS];
+};
+
+/* One moment on both clocks. */
+struct moment {
+	u64 tsc;
+	u64 time;
+};
+
+static struct chunk __percpu *chunks __ro_after_init;
+static u32 ns_per_tick __ro_after_init; /* shifted left by TSC_SHIFT */
+
+int __init pmusamp_records_init(void)
+{
+	if (tsc_khz)
+		ns_per_tick = div_u64((u64)NSEC_PER_MSEC << TSC_SHIFT, tsc_khz);
+	chunks = alloc_percpu(struct chunk);
+	return chunks ? 0 : -ENOMEM;
+}
+
+void pmusamp_records_exit(void)
+{
+	free_percpu(chunks);
+}
+
+u64 pmusamp_records_earliest(struct perf_event *event)
+{
+	u64 earliest = event_notes(event)->drained_at;
+
+#ifdef CONFIG_SCHED_INFO
+	/* Every context switch drains the buffer. */
+	earliest = max_t(u64, earliest, current->sched_info.last_arrival);
+#endif
+	/* After a migration, those are readings of another CPU's clock. */
+	return clamp_t(u64, earliest, 1, local_clock());
+}
+
+bool pmusamp_records_suffice(const struct pebs_layout *layout,
+			     const struct pmusamp_channel *channel)
+{
+	u32 have = PMUSAMP_FIELD_COOKIE;
+
+	/* What a source or a latency means differs by model, and perf knows. */
+	if (layout->address != PEBS_ABSENT)
+		have |= PMUSAMP_FIELD_DATA_ADDRESS;
+	if (layout->registers != PEBS_ABSENT)
+		have |= PMUSAMP_FIELD_REGISTERS;
+	return !(channel->fields & ~have);
+}
+
+static void decode_rest(const struct pmusamp_channel *channel,
+			const struct pebs_layout *layout, const void *record,
+			struct pmusamp_sample *sample, u64 *registers)
+{
+	sample->data_address = channel->fields & PMUSAMP_FIELD_DATA_ADDRESS ?
+				       pebs_word(record, layout->address) :
+				       0;
+	if (channel->fields & PMUSAMP_FIELD_REGISTERS)
+		pebs_registers(layout, record, registers, PMUSAMP_NR_REGISTERS);
+	else
+		registers = NULL;
+	sample->registers = registers;
+	pmusamp_screen(channel, sample, pmusamp_is_kernel_address(sample->ip),
+		       registers);
+}
+
+/* The hottest loop of the module. */
+static void decode_chunk(struct chunk *chunk, struct perf_event *event,
+			 const struct pebs_layout *shared, const void *record,
+			 unsigned int nr, u32 flags, const struct moment now)
+{
+	const struct pmusamp_channel *channel = event_channel(event);
+	const struct pebs_layout layout = *shared;
+	const u64 period = event_next_period(event);
+	const bool timed = layout.tsc != PEBS_ABSENT && ns_per_tick;
+	/* One comparison finds the records that need more than this loop. */
+	const u64 plain_below =
+		channel->fields & ~PMUSAMP_FIELD_COOKIE ? 0 : TASK_SIZE_MAX;
+	struct pmusamp_sample *sample = chunk->samples;
+
+	for (; sample < chunk->samples + nr; sample++, record += layout.bytes) {
+		const u64 age =
+			timed ? now.tsc - pebs_word(record, layout.tsc) : 0;
+
+		sample->ip = pebs_ip(&layout, record);
+		sample->time =
+			now.time - mul_u64_u32_shr(age, ns_per_tick, TSC_SHIFT);
+		sample->period = period;
+		sample->flags = flags;
+		if (unlikely(sample->ip >= plain_below))
+			decode_rest(channel, shared, record, sample,
+				    chunk->registers[sample - chunk->samples]);
+	}
+}
+
+void pmusamp_records_deliver(struct perf_event *event,
+			     const struct pebs_layout *layout,
+			     const void *records, unsigned int nr, u32 flags)
+{
+	struct pmusamp_tap *tap = event_tap(event);
+	struct chunk *chunk = this_cpu_ptr(chunks);
+	struct pmusamp_batch batch = {
+		.samples = chunk->samples,
+		.fields = tap->channel->fields,
+	};
+	struct moment now;
+
+	/* In this order, a delay cannot date a sample before its mapping. */
+	now.tsc = rdtsc_ordered();
+	now.time = local_clock();
+	if ((flags & PMUSAMP_SAMPLE_BATCHED) &&
+	    (layout->tsc == PEBS_ABSENT || !ns_per_tick)) {
+		batch.fields |= PMUSAMP_FIELD_EARLIEST;
+		batch.earliest = min(pmusamp_records_earliest(event), now.time);
+	}
+	if (layout->exact)
+		flags |= PMUSAMP_SAMPLE_EXACT;
+
+	for (; nr; nr -= batch.nr, records += batch.nr * layout->bytes) {
+		batch.nr = min_t(unsigned int, nr, CHUNK);
+		decode_chunk(chunk, event, layout, records, batch.nr, flags,
+			     now);
+		chunk->samples[0].period = event_loaded_period(event);
+		event_set_loaded_period(event, event_next_period(event));
+		tap->channel->sink(tap, &batch, event, NULL);
+	}
+}
