@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <grp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "client.h"
+
+void client_fail(const char *file, int line, const char *condition)
+{
+	fprintf(stderr, "# %s:%d: needed %s (errno %d; last reason: %s)\n",
+		file, line, condition, errno, pmusamp_error());
+	_exit(EXIT_FAILURE);
+}
+
+struct pmusamp_counter client_counter(const char *event, uint64_t period)
+{
+	struct pmusamp_counter counter;
+
+	client_need(pmusamp_encode_event(event, PMUSAMP_COUNTER_USER, &counter,
+					 1) == 1);
+	counter.period = period;
+	counter.jitter = 0;
+	return counter;
+}
+
+struct pmusamp_context *client_open(const char *format, uint32_t fields,
+				    struct pmusamp_counter counter)
+{
+	const struct pmusamp_fields_arg arg = { .fields = fields };
+	const struct pmusamp_options options = {
+		.format = format,
+		.arg = &arg,
+		.arg_size = sizeof(arg),
+		.ring_bytes = 256 << 10,
+	};
+	struct pmusamp_context *context;
+
+	client_need(!pmusamp_create(&context, format ? &options : NULL));
+	client_need(!pmusamp_write_counters(context, &counter, 1));
+	return context;
+}
+
+void client_start_self(struct pmusamp_context *context)
+{
+	client_need(!pmusamp_load_thread(context, 0, 0));
+	client_need(!pmusamp_start(context));
+}
+
+struct pmusamp_status client_status(struct pmusamp_context *context)
+{
+	struct pmusamp_status status;
+
+	client_need(!pmusamp_get_status(context, &status));
+	return status;
+}
+
+uint64_t client_count(struct pmusamp_context *context)
+{
+	struct pmusamp_count count = {};
+
+	client_need(!pmusamp_read_counters(context, &count, 1));
+	return count.out_value;
+}
+
+struct perf_event_attr client_attr(struct pmusamp_counter counter)
+{
+	return (struct perf_event_attr){
+		.type = counter.type,
+		.size = sizeof(struct perf_event_attr),
+		.config = counter.config,
+		.sample_period = counter.period,
+		.sample_type = PERF_SAMPLE_IP,
+		.disabled = 1,
+		.exclude_user = !(counter.flags & PMUSAMP_COUNTER_USER),
+		.exclude_kernel = !(counter.flags & PMUSAMP_COUNTER_KERNEL),
+		.exclude_hv = 1,
+		.precise_ip = counter.precise,
+	};
+}
+
+int client_perf_open(struct perf_event_attr attr, pid_t tid, int cpu)
+{
+	return syscall(SYS_perf_event_open, &attr, tid, cpu, -1,
+		       PERF_FLAG_FD_CLOEXEC);
+}
+
+bool client_perf_has(const char *event)
+{
+	const int fd = client_perf_open(
+		client_attr(client_counter(event, 100000)), 0, -1);
+
+	if (fd < 0)
+		return false;
+	close(fd);
+	return true;
+}
+
+void client_become(uid_t uid)
+{
+	client_need(!setgroups(0, NULL));
+	client_need(!setresgid(uid, uid, uid));
+	client_need(!setresuid(uid, uid, uid));
+	/* As after a login; otherwise only root could watch this process. */
+	client_need(!prctl(PR_SET_DUMPABLE, 1));
+}
+
+void client_pin(int cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	client_need(!sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
+int client_set_paranoid(int level)
+{
+	FILE *const file = fopen("/proc/sys/kernel/perf_event_paranoid", "r+");
+	int old;
+
+	client_need(file && fscanf(file, "%d", &old) == 1);
+	rewind(file);
+	client_need(fprintf(file, "%d\n", level) > 0 && !fclose(file));
+	return old;
+}
