@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -7,6 +6,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "proc.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
@@ -138,21 +138,9 @@ void command_take_signals(struct command *command)
 
 bool command_is_running(const struct command *command)
 {
-	char path[32], text[256] = "";
-	const char *rest;
-	unsigned int flags;
-	FILE *file;
+	uint64_t flags;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", command->pid);
-	file = command->pid ? fopen(path, "re") : NULL;
-	if (!file)
-		return false;
-	/* The name comes before the flags, and can hold anything. */
-	rest = fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') :
-							NULL;
-	fclose(file);
-	return rest &&
-	       sscanf(rest, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 &&
+	return command->pid && proc_stat(command->pid, PROC_FLAGS, &flags) &&
 	       !(flags & PF_EXITING);
 }
 

@@ -8,6 +8,8 @@
 #define LABEL "%-11s"
 /* Less than this share of the time is bookkeeping around context switches. */
 #define NOTABLE_SHARE 0.001
+/* With fewer, a change of phase cannot be told from a biased batch. */
+#define FEW_DRAWS 10
 
 static __attribute__((format(printf, 3, 4))) void line(FILE *out,
 						       const char *label,
@@ -105,6 +107,28 @@ static void print_fallback(FILE *out, const struct pmusamp_profile *profile)
 		     profile->options.period);
 }
 
+static void print_missing(FILE *out, const struct pmusamp_inspect *inspect)
+{
+	static const struct {
+		unsigned int field;
+		const char *name;
+	} wanted[] = {
+		{ PMUSAMP_FIELD_DATA_ADDRESS, "data address" },
+		{ PMUSAMP_FIELD_DATA_SOURCE, "data source" },
+		{ PMUSAMP_FIELD_LATENCY, "latency" },
+	};
+	const char *comma = "";
+
+	fprintf(out, LABEL, "Missing:");
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		if (inspect->out_fields & wanted[i].field)
+			continue;
+		fprintf(out, "%s%s", comma, wanted[i].name);
+		comma = ", ";
+	}
+	fprintf(out, ": %s\n", inspect->out_why_fewer_fields.text);
+}
+
 static void print_method(FILE *out, const struct pmusamp_inspect *inspect)
 {
 	static const char *const unbatched[] = {
@@ -128,7 +152,7 @@ static void print_method(FILE *out, const struct pmusamp_inspect *inspect)
 		fprintf(out, "number %u\n", method);
 
 	if (inspect->out_why_fewer_fields.code)
-		line(out, "Missing:", "%s", inspect->out_why_fewer_fields.text);
+		print_missing(out, inspect);
 }
 
 static void print_methods(FILE *out, const struct sampler *sampler)
@@ -227,6 +251,15 @@ static void print_coverage(FILE *out, const struct sampler *sampler)
 		     "while the counter was taken by other events");
 }
 
+static void print_draws(FILE *out, const struct population *all)
+{
+	if (all->batches && all->batches < FEW_DRAWS)
+		line(out, "Intervals:",
+		     "rough, from only %" PRIu64
+		     " draw%s of the period; use a shorter period, or no batches",
+		     all->batches, all->batches == 1 ? "" : "s");
+}
+
 static void explain_few(FILE *out, const struct pmusamp_profile *profile)
 {
 	const struct sampler *sampler = &profile->sampler;
@@ -243,7 +276,11 @@ static void explain_few(FILE *out, const struct pmusamp_profile *profile)
 
 	if (profile->ending == ENDING_SETUID)
 		return;
-	if (cpu_time(sampler) < profile->wall_time / 10)
+	if (sampler->way <= WAY_PRECISE && !sampler->tally.taken &&
+	    events / 10 > sampler->counters->period)
+		fputs("PEBS recorded none of them; add :precise=0 to the event for counter interrupts.\n",
+		      out);
+	else if (cpu_time(sampler) < profile->wall_time / 10)
 		fputs("The program was mostly asleep or waiting, which is not sampled.\n",
 		      out);
 	else if (!events)
@@ -265,4 +302,6 @@ void report_head(FILE *out, const struct pmusamp_profile *profile)
 	print_coverage(out, &profile->sampler);
 	if (has_few_samples(profile))
 		explain_few(out, profile);
+	else
+		print_draws(out, &profile->totals.all);
 }

@@ -228,6 +228,38 @@ static void note_refusal(struct sampler *sampler, enum way way)
 		*kept = *reason;
 }
 
+/*
+ * perf takes any event as precise on most CPUs, and then one that PEBS cannot
+ * record gives no samples at all. So only these generic events are made so.
+ */
+static int check_precise(const struct sampler *sampler)
+{
+	const struct pmusamp_counter *counter = sampler->counters;
+	const uint64_t event = counter->config & PERF_HW_EVENT_MASK;
+
+	if (counter->precise || (counter->type != PERF_TYPE_HARDWARE &&
+				 counter->type != PERF_TYPE_HW_CACHE))
+		return 0;
+	if (counter->type == PERF_TYPE_HARDWARE &&
+	    (event == PERF_COUNT_HW_CPU_CYCLES ||
+	     event == PERF_COUNT_HW_INSTRUCTIONS ||
+	     event == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
+	     event == PERF_COUNT_HW_BRANCH_MISSES))
+		return 0;
+	return pmusamp_refuse(
+		PMUSAMP_REASON_NOT_PRECISE, EOPNOTSUPP,
+		"many CPUs cannot record \"%.100s\" with PEBS; add :p to try it on this one",
+		sampler->event);
+}
+
+/* Whether PEBS is no part of what was asked for, so that nothing is given up. */
+static bool wants_interrupts(const struct sampler *sampler)
+{
+	return !sampler->counters->precise &&
+	       (sampler->counters->type == PERF_TYPE_SOFTWARE ||
+		strstr(sampler->event, "precise=0"));
+}
+
 static int open_named(struct sampler *sampler, const struct request *request)
 {
 	const struct pmusamp_profile_options *options = request->options;
@@ -241,12 +273,10 @@ static int open_named(struct sampler *sampler, const struct request *request)
 	err = encode(sampler, options->event);
 	if (err)
 		return err;
-	/* Nothing is given up by taking a clock without PEBS. */
-	if (sampler->counters->type == PERF_TYPE_SOFTWARE &&
-	    !sampler->counters->precise && precise.way != WAY_LOADS)
+	if (wants_interrupts(sampler) && precise.way != WAY_LOADS)
 		return attempt(sampler, request, &plain);
 
-	err = attempt(sampler, request, &precise);
+	err = check_precise(sampler) ?: attempt(sampler, request, &precise);
 	if (!err || !another_may_work() || !allows_fallback(options))
 		return err;
 	note_refusal(sampler, precise.way);

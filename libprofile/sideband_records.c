@@ -2,6 +2,7 @@
 /* What perf's records mean for an address space. See perf_event_open(2). */
 #include <sys/mman.h>
 
+#include "proc.h"
 #include "sideband.h"
 
 struct mmap2_record {
@@ -39,6 +40,16 @@ static bool is_our_vdso(const struct mmap2_record *record)
 	       (record->start > UINT32_MAX) == (sizeof(long) == 8);
 }
 
+/* Linux 6.12 reports the first brk() before it calls that memory the heap. */
+static bool starts_heap(const struct mmap2_record *record)
+{
+	uint64_t start;
+
+	return !(record->protection & PROT_EXEC) &&
+	       proc_stat(record->pid, PROC_START_BRK, &start) &&
+	       start == record->start;
+}
+
 static struct image_key key_of(const struct mmap2_record *record)
 {
 	struct image_key key = { .kind = IMAGE_FILE, .path = record->path };
@@ -47,7 +58,7 @@ static struct image_key key_of(const struct mmap2_record *record)
 		key.kind = IMAGE_VDSO;
 	} else if (!strcmp(record->path, "//anon")) {
 		key.kind = IMAGE_MEMORY;
-		key.path = "[anonymous]";
+		key.path = starts_heap(record) ? "[heap]" : "[anonymous]";
 	} else if (record->path[0] != '/') {
 		key.kind = IMAGE_MEMORY;
 	} else if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
