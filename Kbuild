@@ -3,13 +3,15 @@ obj-m := pmusamp.o
 
 ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+ccflags-y += $(shell grep -sqw task_work_add $(objtree)/Module.symvers && echo -DHAVE_TASK_WORK_ADD)
 
 parts := main
 parts += $(addprefix interface/,calls device sysfs)
-parts += $(addprefix context/,context counters ending proof queue sink state store targets)
-parts += $(addprefix sources/,channel diagnose overflow pmu tap)
-parts += $(addprefix formats/,record registry samples)
-parts += $(addprefix base/,facility locked period probe reason registers ring tally usercopy)
+parts += $(addprefix context/,brake context counters counting ending plan proof queue)
+parts += $(addprefix context/,rotation sets sink state store targets)
+parts += $(addprefix sources/,channel diagnose overflow pmu tap together)
+parts += $(addprefix formats/,histogram record registry samples)
+parts += $(addprefix base/,facility locked period probe reason registers ring stack tally usercopy)
 
 x86-parts := $(addprefix sources/x86/,batch harvest hook layout pebs records)
 

@@ -10,9 +10,12 @@ static int __init pmusamp_init(void)
 	err = pmusamp_sources_init();
 	if (err)
 		return err;
-	err = pmusamp_sysfs_init();
+	err = pmusamp_contexts_init();
 	if (err)
 		goto exit_sources;
+	err = pmusamp_sysfs_init();
+	if (err)
+		goto exit_contexts;
 	err = pmusamp_device_init();
 	if (err)
 		goto exit_sysfs;
@@ -20,6 +23,8 @@ static int __init pmusamp_init(void)
 
 exit_sysfs:
 	pmusamp_sysfs_exit();
+exit_contexts:
+	pmusamp_contexts_exit();
 exit_sources:
 	pmusamp_sources_exit();
 	return err;
@@ -29,7 +34,7 @@ static void __exit pmusamp_exit(void)
 {
 	pmusamp_device_exit();
 	pmusamp_sysfs_exit();
-	pmusamp_ending_exit();
+	pmusamp_contexts_exit();
 	pmusamp_sources_exit();
 }
 

@@ -23,10 +23,19 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+/* Rises when the interface grows; /sys/kernel/pmusamp/version has the module's. */
+#define PMUSAMP_VERSION 1
+
 #define PMUSAMP_DEVICE "/dev/pmusamp"
 
 #define PMUSAMP_NAME_BYTES 32 /* of a format's name, with its NUL */
 #define PMUSAMP_MAX_COUNTERS 64 /* in one context */
+#define PMUSAMP_MAX_RECORDED 16 /* counters in one sample */
+#define PMUSAMP_MAX_SETS 32 /* in one context */
+#define PMUSAMP_MIN_TIMEOUT 100000 /* nanoseconds, of a set */
+#define PMUSAMP_MAX_STACK_DEPTH 255 /* frames in one sample */
+#define PMUSAMP_MAX_WAITERS 512 /* threads that wait for one reader */
+#define PMUSAMP_MAX_TABLE_BYTES (1U << 22) /* of a histogram, for one CPU */
 #define PMUSAMP_MAX_TARGETS 8192 /* in one context */
 #define PMUSAMP_MAX_JITTER 90 /* percent */
 #define PMUSAMP_MAX_RING_BYTES (1U << 28) /* for one CPU */
@@ -82,6 +91,9 @@ enum pmusamp_reason_code {
 	/* Given by libraries alone */
 	PMUSAMP_REASON_NO_MODULE = 34, /* ENODEV */
 	PMUSAMP_REASON_SYSTEM = 35, /* the errno of a failed system call */
+	/* Sets, and counters that work together */
+	PMUSAMP_REASON_NO_SET = 36, /* ENXIO: never written */
+	PMUSAMP_REASON_NO_ROOM = 37, /* ENOSPC: too few hardware counters */
 };
 
 /**
@@ -115,6 +127,17 @@ struct pmusamp_call {
 #define PMUSAMP_CREATE_NO_BATCH (1U << 0)
 /* Have LOAD refuse a sampling counter that cannot run in batches. */
 #define PMUSAMP_CREATE_MUST_BATCH (1U << 1)
+/*
+ * Have a thread wait, before it goes back to user mode, while its sample left a
+ * ring more than half full. Nothing is lost as long as the other half holds a
+ * sample from each thread, and at most PMUSAMP_MAX_WAITERS wait.
+ *
+ * The reader is the process that first calls LOAD, and it needs the right to
+ * signal its targets. A thread waits until the ring is read, the context is
+ * unloaded, the reader exits or a fatal signal comes. Sampling counters must be
+ * user-only, and do not batch. CPUs and the reader's own threads are refused.
+ */
+#define PMUSAMP_CREATE_LOSSLESS (1U << 2)
 
 /**
  * struct pmusamp_create - PMUSAMP_CREATE
@@ -171,17 +194,61 @@ struct pmusamp_create {
  * that the instruction pointer is the sample's.
  */
 #define PMUSAMP_FIELD_REGISTERS (1U << 5)
+/*
+ * The counter's record_mask, then a __u64 for each bit, lowest first: what that
+ * counter has counted on this target since it was loaded or last reset. Absent
+ * if the mask is zero.
+ */
+#define PMUSAMP_FIELD_COUNTERS (1U << 6)
+/* A struct pmusamp_stack. */
+#define PMUSAMP_FIELD_STACK (1U << 7)
+
+/* There were more frames than the stack depth. */
+#define PMUSAMP_STACK_CUT (1U << 0)
+/* The chain of frames broke off, as it does in code without frame pointers. */
+#define PMUSAMP_STACK_BROKEN (1U << 1)
+
+/**
+ * struct pmusamp_stack - a call stack, innermost frame first
+ * @nr_kernel: frames in the kernel; none for a user-only counter
+ * @nr_user: frames in user mode, which follow those
+ * @flags: PMUSAMP_STACK_*
+ * @frames: each part starts with the address at which it was interrupted, and
+ *	goes on with return addresses
+ */
+struct pmusamp_stack {
+	__u16 nr_kernel;
+	__u16 nr_user;
+	__u32 flags;
+	__aligned_u64 frames[];
+};
 
 /**
  * struct pmusamp_fields_arg - the argument of "default", "pebs" and "pebs_p4"
- * @fields: the PMUSAMP_FIELD_* to add to each sample. All three have COOKIE and
- *	REGISTERS; "pebs" also has DATA_ADDRESS, DATA_SOURCE and LATENCY. What
- *	the CPU cannot give is left out, and PMUSAMP_INSPECT_COUNTER says why
+ * @fields: the PMUSAMP_FIELD_* to add to each sample. All three have COOKIE,
+ *	REGISTERS, COUNTERS and STACK; "pebs" also has DATA_ADDRESS, DATA_SOURCE
+ *	and LATENCY. What the CPU cannot give is left out, and
+ *	PMUSAMP_INSPECT_COUNTER says why
+ * @stack_depth: the most frames in a stack; 0 takes 127
  * @reserved: zero
  */
 struct pmusamp_fields_arg {
 	__u32 fields;
-	__u32 reserved;
+	__u16 stack_depth;
+	__u16 reserved;
+};
+
+/**
+ * struct pmusamp_histogram_arg - the argument of "histogram"
+ * @table_bytes: of totals that each CPU holds back: at most half a ring and
+ *	PMUSAMP_MAX_TABLE_BYTES, and at least 2048. 0 takes the most
+ * @stack_depth: add up by stacks of so many frames; 0 adds up by address alone
+ * @reserved: zero
+ */
+struct pmusamp_histogram_arg {
+	__u32 table_bytes;
+	__u16 stack_depth;
+	__u16 reserved;
 };
 
 /* Counters */
@@ -217,6 +284,23 @@ struct pmusamp_fields_arg {
  *	0 only counts. Every draw must be at least 2 for a hardware event and
  *	10000 for a clock, and below 2^31 for a precise event
  * @cookie: handed back in messages and with PMUSAMP_FIELD_COOKIE
+ * @first_period: exactly the events before each thread's first sample, or a
+ *	CPU's; 0 draws it like the others
+ * @long_period: the mean of the period that begins at PMUSAMP_RESTART, in place
+ *	of what was left of the current one; 0 lets that run on. Not for
+ *	PMUSAMP_LOAD_INHERIT
+ * @record_mask: a bit for each counter whose value goes into this one's samples,
+ *	for PMUSAMP_FIELD_COUNTERS; at most PMUSAMP_MAX_RECORDED
+ * @reset_mask: a bit for each counter whose recorded value starts again from zero
+ *	after each of this one's samples. They must only count, and their totals
+ *	in PMUSAMP_READ_COUNTERS go on. With PMUSAMP_LOAD_INHERIT, every recorded
+ *	counter must be reset
+ * @set: the set that it belongs to, as must the counters in both masks
+ * @switch_after: the overflows after which its set gives way to the next; 0 for
+ *	never. Its period starts afresh whenever the set's turn comes
+ *
+ * In a context without a format, each overflow is a message, unless the counter
+ * has @switch_after and neither PMUSAMP_COUNTER_NOTIFY nor PMUSAMP_COUNTER_MASK.
  */
 struct pmusamp_counter {
 	__u32 index;
@@ -230,6 +314,12 @@ struct pmusamp_counter {
 	__aligned_u64 config2;
 	__aligned_u64 period;
 	__aligned_u64 cookie;
+	__aligned_u64 first_period;
+	__aligned_u64 long_period;
+	__aligned_u64 record_mask;
+	__aligned_u64 reset_mask;
+	__u32 set;
+	__u32 switch_after;
 };
 
 /**
@@ -238,7 +328,8 @@ struct pmusamp_counter {
  * @reserved: zero
  * @out_value: events while the context was started, over all its targets
  * @out_time_enabled: time for which those targets ran meanwhile
- * @out_time_running: the part of it for which the event had a hardware counter
+ * @out_time_running: the part of it for which the event was counted: its set
+ *	was active, and it had a hardware counter
  *
  * They add up over every load since the counter was written, and stay readable
  * after the targets have exited.
@@ -249,6 +340,38 @@ struct pmusamp_count {
 	__aligned_u64 out_value;
 	__aligned_u64 out_time_enabled;
 	__aligned_u64 out_time_running;
+};
+
+/* Sets */
+
+/*
+ * Hand over to the next set at the very interrupt of the overflow. That set runs
+ * unseen beside this one, so both must fit the PMU at once; it must only count,
+ * and never switch. This one must switch by overflow alone.
+ */
+#define PMUSAMP_SET_EXACT (1U << 0)
+
+/**
+ * struct pmusamp_set - an entry of PMUSAMP_WRITE_SETS, _READ_SETS, _DELETE_SETS
+ * @index: which set, below PMUSAMP_MAX_SETS. Set 0 always exists
+ * @flags: PMUSAMP_SET_*. Reading fills in this and @timeout
+ * @timeout: the time that a target runs before the set gives way to the next: 0
+ *	for never, or at least PMUSAMP_MIN_TIMEOUT
+ * @out_runs: times that it became active, on any target
+ * @out_active_time: time for which targets ran while it was active and the
+ *	context was started
+ *
+ * Only the counters of a target's active set count. Each target starts in set 0
+ * and goes through the sets in ascending order, round and round, until one has
+ * neither a timeout nor a counter with switch_after. A worker does the switch, so
+ * it comes some microseconds late. Not for PMUSAMP_LOAD_INHERIT.
+ */
+struct pmusamp_set {
+	__u32 index;
+	__u32 flags;
+	__aligned_u64 timeout;
+	__aligned_u64 out_runs;
+	__aligned_u64 out_active_time;
 };
 
 /**
@@ -340,6 +463,10 @@ enum pmusamp_state {
  * @reserved: zero
  * @out_tally: over all counters. Records that still wait in a hardware buffer
  *	are not in it: flush first
+ * @out_held: delivered samples that the last flush could not get out of the
+ *	format, because a ring was too full: read the rings, and flush again
+ * @out_waits: times that a thread waited for the reader
+ * @out_wait_time: how long they have waited, over all
  */
 struct pmusamp_status {
 	struct pmusamp_call call;
@@ -350,6 +477,9 @@ struct pmusamp_status {
 	__u32 out_nr_ended;
 	__u32 reserved;
 	struct pmusamp_tally out_tally;
+	__aligned_u64 out_held;
+	__aligned_u64 out_waits;
+	__aligned_u64 out_wait_time;
 };
 
 enum pmusamp_method {
@@ -404,6 +534,15 @@ struct pmusamp_inspect {
 /* struct pmusamp_status; any state. */
 #define PMUSAMP_STATUS _IO(PMUSAMP_IOCTL_TYPE, 0x14)
 
+/*
+ * These three take a struct pmusamp_vector of struct pmusamp_set. Writing creates
+ * a set or redefines it, and clears its runs and time. Deleting takes its counters
+ * with it. Those two are for UNLOADED only.
+ */
+#define PMUSAMP_WRITE_SETS _IO(PMUSAMP_IOCTL_TYPE, 0x20)
+#define PMUSAMP_READ_SETS _IO(PMUSAMP_IOCTL_TYPE, 0x21)
+#define PMUSAMP_DELETE_SETS _IO(PMUSAMP_IOCTL_TYPE, 0x22)
+
 /* The rest take a bare struct pmusamp_call, without flags. */
 
 /* STOPPED only. */
@@ -412,7 +551,10 @@ struct pmusamp_inspect {
 #define PMUSAMP_STOP _IO(PMUSAMP_IOCTL_TYPE, 0x16)
 /* MASKED only. */
 #define PMUSAMP_RESTART _IO(PMUSAMP_IOCTL_TYPE, 0x17)
-/* Any state. Returns once every earlier sample is in a ring or the tally. */
+/*
+ * Any state. Returns once every earlier sample is in a ring, in a loss of the
+ * tally or in out_held.
+ */
 #define PMUSAMP_FLUSH _IO(PMUSAMP_IOCTL_TYPE, 0x18)
 /* Any state but UNLOADED. Flushes, and drops every target. */
 #define PMUSAMP_UNLOAD _IO(PMUSAMP_IOCTL_TYPE, 0x19)
@@ -438,6 +580,7 @@ struct pmusamp_ring_control {
 
 enum pmusamp_record_type {
 	PMUSAMP_RECORD_SAMPLE = 1, /* struct pmusamp_sample_record */
+	PMUSAMP_RECORD_TOTAL = 2, /* struct pmusamp_total_record */
 	/* Other modules' formats number their own records from here. */
 	PMUSAMP_RECORD_PRIVATE = 0x10000,
 };
@@ -490,6 +633,42 @@ struct pmusamp_sample_record {
 	__aligned_u64 period;
 };
 
+/**
+ * struct pmusamp_total_record - samples that "histogram" has added up
+ * @record: of type PMUSAMP_RECORD_TOTAL
+ * @flags: PMUSAMP_SAMPLE_*, which all of them share, as they do what follows up
+ *	to @ip
+ * @fields: PMUSAMP_FIELD_STACK if their stack follows, else 0
+ * @counter: the counter's index
+ * @reserved: zero
+ * @pid: as in struct pmusamp_sample_record
+ * @exec_id: changes at each exec of the process
+ * @process_start: when it was born, on CLOCK_MONOTONIC; differs if a pid is reused
+ * @ip: the instruction's address
+ * @samples: how many
+ * @period: the sum of their periods
+ * @first_time: none was taken before this
+ * @last_time: or after this. If the mapping at @ip changed between the two, the
+ *	total belongs to no one mapping
+ *
+ * A key can come again: once for each CPU, flush and overflow of the table.
+ */
+struct pmusamp_total_record {
+	struct pmusamp_record record;
+	__u16 flags;
+	__u16 fields;
+	__u16 counter;
+	__u16 reserved;
+	__u32 pid;
+	__u32 exec_id;
+	__aligned_u64 process_start;
+	__aligned_u64 ip;
+	__aligned_u64 samples;
+	__aligned_u64 period;
+	__aligned_u64 first_time;
+	__aligned_u64 last_time;
+};
+
 /* Messages */
 
 enum pmusamp_message_type {
@@ -499,7 +678,7 @@ enum pmusamp_message_type {
 	PMUSAMP_MESSAGE_OVERFLOW = 2,
 	/*
 	 * Every target is a thread that has exited, with all that it created,
-	 * or has left by a setuid exec. Their samples are in the rings. This
+	 * or has left by a setuid exec. The context has been flushed. This
 	 * message follows all others, and is never lost.
 	 */
 	PMUSAMP_MESSAGE_END = 3,

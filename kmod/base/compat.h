@@ -4,6 +4,7 @@
 #define PMUSAMP_BASE_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/task_work.h>
 #include <linux/version.h>
 
 #ifndef CONFIG_PERF_EVENTS
@@ -23,6 +24,15 @@ static inline void compat_vm_flags_set(struct vm_area_struct *vma,
 	vma->vm_flags |= flags;
 #endif
 }
+
+/* Kbuild looks for the export, which some distributions add. */
+#ifdef HAVE_TASK_WORK_ADD
+#define COMPAT_HAS_TASK_WORK true
+#define compat_task_work_add(task, work) task_work_add(task, work, TWA_RESUME)
+#else
+#define COMPAT_HAS_TASK_WORK false
+#define compat_task_work_add(task, work) (-EOPNOTSUPP)
+#endif
 
 /*
  * Up to 6.12, perf updates an event's count before it hands over the records of

@@ -8,6 +8,8 @@
 
 #define KIB(pages) ((u64)(pages) << (PAGE_SHIFT - 10))
 
+static atomic_long_t all_pages;
+
 static bool is_exempt(void)
 {
 	return ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK);
@@ -48,13 +50,20 @@ int pmusamp_charge(struct pmusamp_charge *charge, unsigned long pages,
 		charge->user = get_uid(user);
 	}
 	charge->pages = pages;
+	atomic_long_add(pages, &all_pages);
 	return 0;
 }
 
 void pmusamp_refund(struct pmusamp_charge *charge)
 {
+	atomic_long_sub(charge->pages, &all_pages);
 	if (!charge->user)
 		return;
 	atomic_long_sub(charge->pages, &charge->user->locked_vm);
 	free_uid(charge->user);
+}
+
+u64 pmusamp_charged_bytes(void)
+{
+	return (u64)atomic_long_read(&all_pages) << PAGE_SHIFT;
 }

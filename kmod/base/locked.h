@@ -19,4 +19,7 @@ int pmusamp_charge(struct pmusamp_charge *charge, unsigned long pages,
 /* Accepts a zeroed charge. */
 void pmusamp_refund(struct pmusamp_charge *charge);
 
+/* Of all users, exempt or not. */
+u64 pmusamp_charged_bytes(void);
+
 #endif /* PMUSAMP_BASE_LOCKED_H */

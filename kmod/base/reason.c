@@ -41,6 +41,8 @@ static const u8 errors[] = {
 	[PMUSAMP_REASON_NO_TARGET] = ESRCH,
 	[PMUSAMP_REASON_ALREADY_LOADED] = EEXIST,
 	[PMUSAMP_REASON_KERNEL_LACKS] = EOPNOTSUPP,
+	[PMUSAMP_REASON_NO_SET] = ENXIO,
+	[PMUSAMP_REASON_NO_ROOM] = ENOSPC,
 };
 
 int pmusamp_set_reason(struct pmusamp_reason *reason,

@@ -33,6 +33,15 @@ int pmusamp_ring_alloc(struct pmusamp_ring *ring, u32 bytes, int node);
 void pmusamp_ring_free(struct pmusamp_ring *ring);
 int pmusamp_ring_mmap(struct pmusamp_ring *ring, struct vm_area_struct *vma);
 
+/* Any context, on any CPU. */
+static inline bool pmusamp_ring_is_over_half(struct pmusamp_ring *ring)
+{
+	/* In this order, the tail cannot seem to have overtaken the head. */
+	const u32 tail = smp_load_acquire(&ring->control->tail);
+
+	return (u32)local_read(&ring->reserved) - tail > ring->bytes / 2;
+}
+
 /*
  * Whether @wakeup_bytes have been published since it last said so. Any context,
  * on the ring's CPU.

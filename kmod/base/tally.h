@@ -24,8 +24,24 @@ struct pmusamp_cpu_tally {
 #define pmusamp_tally_add(tallies, field, n) \
 	local64_add(n, &this_cpu_ptr(tallies)->field)
 
+/* A tally for each CPU, which the machine's totals take in. */
+struct pmusamp_ledger {
+	struct pmusamp_cpu_tally __percpu *cpus;
+	struct list_head link;
+};
+
+/* The rest is for process context. */
+
+int pmusamp_ledger_open(struct pmusamp_ledger *ledger);
+
+/* Accepts a zeroed ledger. */
+void pmusamp_ledger_close(struct pmusamp_ledger *ledger);
+
 /* Adds every CPU's tally to @sum. */
-void pmusamp_tally_sum(struct pmusamp_tally *sum,
-		       struct pmusamp_cpu_tally __percpu *tallies);
+void pmusamp_ledger_sum(struct pmusamp_tally *sum,
+			const struct pmusamp_ledger *ledger);
+
+/* Of all ledgers, open or closed. */
+struct pmusamp_tally pmusamp_tally_of_all(void);
 
 #endif /* PMUSAMP_BASE_TALLY_H */

@@ -19,22 +19,35 @@
 #define PMUSAMP_CONTEXT_CONTEXT_H
 
 #include <linux/cpumask.h>
+#include <linux/llist.h>
 #include <linux/mutex.h>
+#include <linux/workqueue.h>
 
+#include "context/brake.h"
 #include "context/queue.h"
 #include "context/store.h"
 #include "sources/source.h"
+
+#define COUNTER_NOTICES (PMUSAMP_COUNTER_NOTIFY | PMUSAMP_COUNTER_MASK)
+#define ALL_SETS (~0UL)
+#define NO_HANDOVER S64_MAX
 
 /**
  * struct context_counter - a counter that has been written
  * @channel: its event and source
  * @context: its owner
+ * @ledger: holds the tally of @channel
+ * @position: of its binding in each target
+ * @has_duties: its samples have more to do than to be kept
  * @total: what it counted while the context was started, up to the last settling
  * @was_loaded: whether @channel says how it samples
  */
 struct context_counter {
 	struct pmusamp_channel channel;
 	struct pmusamp_context *context;
+	struct pmusamp_ledger ledger;
+	unsigned int position;
+	bool has_duties;
 	struct pmusamp_reading total;
 	bool was_loaded;
 };
@@ -42,29 +55,61 @@ struct context_counter {
 /**
  * struct binding - a counter on a target
  * @tap: its event there
+ * @target: its owner
  * @settled: the tap's reading at the last settling
+ * @step: how far that was from the one before
+ * @handover: the tap's count when an exact set handed over, or NO_HANDOVER
+ * @overflows_left: before its set gives way
  */
 struct binding {
 	struct pmusamp_tap tap;
+	struct target *target;
 	struct pmusamp_reading settled;
+	struct pmusamp_reading step;
+	atomic64_t handover;
+	u32 overflows_left;
 };
 
 /**
  * struct target - a thread, with or without its descendants, or a CPU
  * @link: in the context's list
+ * @context: its owner
  * @cpu: -1 for a thread
  * @flags: PMUSAMP_LOAD_*
  * @ended: the thread and its descendants have gone
+ * @set: the active one; it changes only while that set's taps are off
+ * @switching: whether it is among the rotation's due targets
+ * @switch_link: for that
+ * @timer: times its sets; it has no event unless there are several
  * @nr_bindings: one for each counter
  * @bindings: in the order of the counters
  */
 struct target {
 	struct list_head link;
+	struct pmusamp_context *context;
 	int cpu;
 	u32 flags;
 	bool ended;
+	u32 set;
+	unsigned long switching;
+	struct llist_node switch_link;
+	struct binding timer;
 	unsigned int nr_bindings;
 	struct binding bindings[];
+};
+
+/**
+ * struct rotation - what switches a context's targets from set to set
+ * @timer: the channel of their timers
+ * @due: targets that wait for a switch
+ * @kick: queues @work from outside NMI context
+ * @work: switches them
+ */
+struct rotation {
+	struct pmusamp_channel timer;
+	struct llist_head due;
+	struct irq_work kick;
+	struct work_struct work;
 };
 
 /**
@@ -74,11 +119,16 @@ struct target {
  * @pid_ns: in which samples name threads
  * @store: the format and its buffers
  * @queue: messages
+ * @brake: in lossless mode, while there are targets; else NULL
+ * @rotation: of sets
  * @id: for debug messages
  * @seed: of all periods
  * @flags: PMUSAMP_CREATE_*
  * @lock: guards the rest
  * @counters: by index; they change only while UNLOADED
+ * @written_sets: a bit for each set that exists; likewise
+ * @sets: by index
+ * @waited: the totals of earlier brakes
  * @targets: struct target
  * @nr_targets: in that list
  * @nr_ended: of those
@@ -90,6 +140,8 @@ struct pmusamp_context {
 	struct pid_namespace *pid_ns;
 	struct store store;
 	struct queue queue;
+	struct brake *brake;
+	struct rotation rotation;
 
 	u64 id;
 	u64 seed;
@@ -97,6 +149,9 @@ struct pmusamp_context {
 
 	struct mutex lock;
 	struct context_counter *counters[PMUSAMP_MAX_COUNTERS];
+	unsigned long written_sets;
+	struct pmusamp_set sets[PMUSAMP_MAX_SETS];
+	struct brake_totals waited;
 	struct list_head targets;
 	unsigned int nr_targets;
 	unsigned int nr_ended;
@@ -127,6 +182,34 @@ static inline struct context_counter *tap_counter(const struct pmusamp_tap *tap)
 	return container_of(tap->channel, struct context_counter, channel);
 }
 
+static inline struct binding *tap_binding(struct pmusamp_tap *tap)
+{
+	return container_of(tap, struct binding, tap);
+}
+
+static inline u32 binding_set(const struct binding *binding)
+{
+	return binding->tap.channel->counter.set;
+}
+
+static inline bool target_is_exact(const struct target *target)
+{
+	return target->context->sets[target->set].flags & PMUSAMP_SET_EXACT;
+}
+
+static inline bool context_rotates(const struct pmusamp_context *context)
+{
+	return context->written_sets != BIT(0);
+}
+
+static inline u32 context_next_set(const struct pmusamp_context *context,
+				   u32 set)
+{
+	return find_next_bit(&context->written_sets, PMUSAMP_MAX_SETS,
+			     set + 1) %
+	       PMUSAMP_MAX_SETS;
+}
+
 static inline enum pmusamp_state context_state(
 	const struct pmusamp_context *context)
 {
@@ -150,6 +233,14 @@ struct pmusamp_context *pmusamp_context_create(struct pmusamp_create *create,
 					       struct pmusamp_reason *reason);
 void pmusamp_context_destroy(struct pmusamp_context *context);
 
+/* On the whole machine: those that exist, and all that ever have. */
+unsigned int pmusamp_nr_contexts(void);
+u64 pmusamp_nr_contexts_created(void);
+
+/* When the module is loaded and unloaded. */
+int pmusamp_contexts_init(void);
+void pmusamp_contexts_exit(void);
+
 /* All the rest are for process context, with context->lock held. */
 
 /* A call of <linux/pmusamp.h>, whose struct @call has been copied in. */
@@ -172,20 +263,72 @@ int pmusamp_check_state(const struct pmusamp_context *context,
 void pmusamp_state_admit(struct pmusamp_context *context,
 			 struct target *target);
 
-/* Brings the counters' totals up to date, and every batch into the sink. */
-void pmusamp_settle(struct pmusamp_context *context);
 void pmusamp_unload(struct pmusamp_context *context);
+
+/* counting.c */
+
+/* Whether the binding runs while its target does. Also for a sink. */
+bool pmusamp_binding_is_due(const struct binding *binding);
+void pmusamp_target_enable(struct target *target);
+void pmusamp_target_disable(struct target *target);
+
+/* Brings the totals of counters and sets up to date. */
+void pmusamp_target_settle(struct target *target);
+
+/* The same for all targets. Their batches have reached the sink afterwards. */
+void pmusamp_settle(struct pmusamp_context *context);
+
+/* plan.c */
+
+/* Before the channels are opened; for an inherited target; after they are. */
+int pmusamp_plan_check(const struct pmusamp_context *context,
+		       struct pmusamp_reason *reason);
+int pmusamp_plan_check_tree(const struct pmusamp_context *context,
+			    struct pmusamp_reason *reason);
+int pmusamp_plan_check_fit(struct pmusamp_context *context,
+			   const struct pmusamp_place *place,
+			   struct pmusamp_reason *reason);
+
+/* What keeps the counter from batching, or NULL. */
+const char *pmusamp_plan_per_sample_work(const struct context_counter *counter);
+
+/* sets.c */
+
+pmusamp_call_fn pmusamp_call_write_sets, pmusamp_call_read_sets;
+pmusamp_call_fn pmusamp_call_delete_sets;
+
+int pmusamp_check_set_exists(const struct pmusamp_context *context, u32 index,
+			     struct pmusamp_reason *reason);
+
+/* rotation.c */
+
+/* These two without the lock. */
+void pmusamp_rotation_init(struct rotation *rotation);
+void pmusamp_rotation_exit(struct rotation *rotation);
+
+/* Before the first target's timer is opened; after the last one has drained. */
+int pmusamp_rotation_open(struct rotation *rotation, bool for_threads,
+			  struct pmusamp_reason *reason);
+void pmusamp_rotation_forget(struct rotation *rotation);
+
+/* Makes a set the target's active one, and enables nothing. */
+void pmusamp_rotation_enter(struct target *target, u32 set);
+
+/* For the sink of a counter with switch_after: any context, without the lock. */
+void pmusamp_rotation_overflow(struct binding *trigger);
 
 /* counters.c */
 
 pmusamp_call_fn pmusamp_call_write_counters, pmusamp_call_read_counters;
 pmusamp_call_fn pmusamp_call_inspect_counter;
 
-/* Opens every counter's channel, or none. */
+/* Opens every counter's channel. Closing must follow, even after a failure. */
 int pmusamp_counters_open(struct pmusamp_context *context,
 			  struct pmusamp_reason *reason);
 void pmusamp_counters_close(struct pmusamp_context *context);
-void pmusamp_counters_free(struct pmusamp_context *context);
+
+/* Frees the counters of @sets, a mask of bits. */
+void pmusamp_counters_free(struct pmusamp_context *context, unsigned long sets);
 
 /* targets.c */
 

@@ -8,7 +8,6 @@
 #include "context/context.h"
 
 #define COUNTER_MODES (PMUSAMP_COUNTER_USER | PMUSAMP_COUNTER_KERNEL)
-#define COUNTER_NOTICES (PMUSAMP_COUNTER_NOTIFY | PMUSAMP_COUNTER_MASK)
 #define COUNTER_FLAGS \
 	(COUNTER_MODES | COUNTER_NOTICES | PMUSAMP_COUNTER_ONE_CORE_TYPE)
 
@@ -37,45 +36,82 @@ static struct context_counter *find_counter(struct pmusamp_context *context,
 			       index));
 }
 
-static int check_counter(const struct pmusamp_counter *counter,
-			 struct pmusamp_reason *reason)
+/* The first thing that the counter has and that makes sense only with a period. */
+static const char *sampling_attribute(const struct pmusamp_counter *counter)
+{
+	if (counter->flags & COUNTER_NOTICES)
+		return "a flag to notify";
+	if (counter->first_period || counter->long_period)
+		return "a first or long period";
+	if (counter->record_mask || counter->reset_mask)
+		return "counters to record or reset";
+	return counter->switch_after ? "switch_after" : NULL;
+}
+
+static int check_sampling(const struct pmusamp_context *context,
+			  const struct pmusamp_counter *counter,
+			  struct pmusamp_reason *reason)
 {
 	const u32 index = counter->index;
-	char what[24];
-	int err;
 
-	snprintf(what, sizeof(what), "counter %u", index);
-	err = check_index(index, reason) ?:
-		      pmusamp_check_flags(counter->flags, COUNTER_FLAGS, what, reason) ?:
-		      pmusamp_check_reserved(counter->reserved, what, reason);
-	if (err)
-		return err;
-	if (!(counter->flags & COUNTER_MODES))
-		return pmusamp_refuse(
-			reason, BAD_VALUE,
-			"counter %u counts in no mode; set PMUSAMP_COUNTER_USER, PMUSAMP_COUNTER_KERNEL or both",
-			index);
-	if ((counter->flags & COUNTER_NOTICES) && !counter->period)
+	if (!counter->period && sampling_attribute(counter))
 		return pmusamp_refuse(
 			reason, COMBINATION,
-			"counter %u is to notify, but its period is 0, so it never overflows; give it a period",
+			"counter %u has %s, but its period is 0, so it never overflows; give it a period",
+			index, sampling_attribute(counter));
+	if (hweight64(counter->record_mask) > PMUSAMP_MAX_RECORDED)
+		return pmusamp_refuse(
+			reason, LIMIT,
+			"counter %u records %u counters; record at most %u",
+			index, (u32)hweight64(counter->record_mask),
+			PMUSAMP_MAX_RECORDED);
+	if (counter->record_mask &&
+	    !(context->store.needs.fields & PMUSAMP_FIELD_COUNTERS))
+		return pmusamp_refuse(
+			reason, COMBINATION,
+			"counter %u records counters, and this context's samples have no place for them; ask the format for PMUSAMP_FIELD_COUNTERS",
+			index);
+	if (counter->period && (counter->flags & PMUSAMP_COUNTER_KERNEL) &&
+	    (context->flags & PMUSAMP_CREATE_LOSSLESS))
+		return pmusamp_refuse(
+			reason, COMBINATION,
+			"counter %u samples the kernel, which cannot wait for a reader; sample user mode alone, or do without lossless mode",
 			index);
 	return 0;
 }
 
-static const char *per_sample_work(const struct pmusamp_context *context,
-				   const struct pmusamp_counter *counter)
+static int check_counter(const struct pmusamp_context *context,
+			 const struct pmusamp_counter *counter,
+			 struct pmusamp_reason *reason)
 {
-	if (!context->store.format || (counter->flags & COUNTER_NOTICES))
-		return "its message";
-	return NULL;
+	char what[24];
+	int err;
+
+	snprintf(what, sizeof(what), "counter %u", counter->index);
+	err = check_index(counter->index, reason);
+	if (!err)
+		err = pmusamp_check_flags(counter->flags, COUNTER_FLAGS, what,
+					  reason);
+	if (!err)
+		err = pmusamp_check_reserved(counter->reserved, what, reason);
+	if (!err)
+		err = pmusamp_check_set_exists(context, counter->set, reason);
+	if (err)
+		return err;
+
+	if (!(counter->flags & COUNTER_MODES))
+		return pmusamp_refuse(
+			reason, BAD_VALUE,
+			"%s counts in no mode; set PMUSAMP_COUNTER_USER, PMUSAMP_COUNTER_KERNEL or both",
+			what);
+	return check_sampling(context, counter, reason);
 }
 
 static void free_counter(struct context_counter *counter)
 {
 	if (!counter)
 		return;
-	free_percpu(counter->channel.tally);
+	pmusamp_ledger_close(&counter->ledger);
 	kfree(counter);
 }
 
@@ -88,7 +124,7 @@ static struct context_counter *make_counter(
 	struct pmusamp_channel *channel;
 	int err;
 
-	err = check_counter(written, reason);
+	err = check_counter(context, written, reason);
 	if (err)
 		return ERR_PTR(err);
 	counter = kzalloc(sizeof(*counter), GFP_KERNEL_ACCOUNT);
@@ -100,14 +136,18 @@ static struct context_counter *make_counter(
 	channel->counter = *written;
 	channel->precision = format ? format->precision : PMUSAMP_PRECISION_ANY;
 	channel->wanted_fields = context->store.needs.fields;
+	if (!written->record_mask)
+		channel->wanted_fields &= ~PMUSAMP_FIELD_COUNTERS;
 	channel->create_flags = context->flags;
-	channel->per_sample_work = per_sample_work(context, written);
 	channel->sink = pmusamp_sink;
-	channel->tally =
-		alloc_percpu_gfp(struct pmusamp_cpu_tally, GFP_KERNEL_ACCOUNT);
+	counter->has_duties = written->record_mask || written->reset_mask ||
+			      written->switch_after ||
+			      (channel->wanted_fields & PMUSAMP_FIELD_STACK);
 
-	err = channel->tally ? pmusamp_channel_check(channel, reason) :
-			       pmusamp_refuse_memory(reason, "a counter");
+	err = pmusamp_channel_check(channel, reason);
+	if (!err && pmusamp_ledger_open(&counter->ledger))
+		err = pmusamp_refuse_memory(reason, "a counter");
+	channel->tally = counter->ledger.cpus;
 	if (!err)
 		return counter;
 	free_counter(counter);
@@ -184,7 +224,9 @@ static int fill_count(struct pmusamp_context *context,
 		return PTR_ERR(counter);
 	count->out_value = counter->total.value;
 	count->out_time_enabled = counter->total.enabled;
-	count->out_time_running = counter->total.running;
+	/* With sets, the two come from different clocks. */
+	count->out_time_running =
+		min(counter->total.running, counter->total.enabled);
 	return pmusamp_check_reserved(count->reserved, "struct pmusamp_count",
 				      reason);
 }
@@ -234,23 +276,38 @@ int pmusamp_call_inspect_counter(struct pmusamp_context *context, void *call,
 	inspect->out_why_unbatched = channel->why_unbatched;
 	inspect->out_why_fewer_fields = channel->why_fewer_fields;
 	memset(&inspect->out_tally, 0, sizeof(inspect->out_tally));
-	pmusamp_tally_sum(&inspect->out_tally, channel->tally);
+	pmusamp_ledger_sum(&inspect->out_tally, &counter->ledger);
 	return 0;
+}
+
+static bool has_other_hardware(const struct context_counter *own)
+{
+	const struct context_counter *counter;
+
+	for_each_counter(counter, own->context)
+		if (counter != own &&
+		    counter->channel.counter.type != PERF_TYPE_SOFTWARE)
+			return true;
+	return false;
 }
 
 int pmusamp_counters_open(struct pmusamp_context *context,
 			  struct pmusamp_reason *reason)
 {
 	struct context_counter *counter;
+	unsigned int position = 0;
 
 	for_each_counter(counter, context) {
-		const struct pmusamp_channel *channel = &counter->channel;
-		const int err = pmusamp_channel_open(&counter->channel, reason);
+		struct pmusamp_channel *channel = &counter->channel;
+		int err;
 
-		if (err) {
-			pmusamp_counters_close(context);
+		counter->position = position++;
+		channel->per_sample_work =
+			pmusamp_plan_per_sample_work(counter);
+		channel->shares_pmu = has_other_hardware(counter);
+		err = pmusamp_channel_open(channel, reason);
+		if (err)
 			return err;
-		}
 		context_debug(
 			context,
 			"counter %u: method %u, precision %u, periods %llu to %llu",
@@ -269,8 +326,14 @@ void pmusamp_counters_close(struct pmusamp_context *context)
 		pmusamp_channel_close(&counter->channel);
 }
 
-void pmusamp_counters_free(struct pmusamp_context *context)
+void pmusamp_counters_free(struct pmusamp_context *context, unsigned long sets)
 {
-	for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++)
-		free_counter(context->counters[i]);
+	for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++) {
+		struct context_counter *counter = context->counters[i];
+
+		if (!counter || !(sets & BIT(counter->channel.counter.set)))
+			continue;
+		context->counters[i] = NULL;
+		free_counter(counter);
+	}
 }

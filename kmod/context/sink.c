@@ -7,6 +7,7 @@
 #include <linux/sched.h>
 
 #include "base/registers.h"
+#include "base/stack.h"
 #include "context/context.h"
 
 /* The identity is current's, since related threads swap their events. */
@@ -42,12 +43,16 @@ static unsigned int store_batch(struct pmusamp_context *context,
 	const struct store *store = &context->store;
 	struct cpu_store *own = this_cpu_ptr(store->cpus);
 	unsigned int kept;
+	bool waits;
 
 	if (unlikely(!own->buffer.ring))
 		return 0;
 	kept = store->format->handle(&own->buffer, batch, actions);
+	waits = context->brake && pmusamp_ring_is_over_half(&own->ring);
+	if (waits)
+		pmusamp_brake_apply(context->brake, &own->ring);
 	if (pmusamp_ring_is_due(&own->ring, store->wakeup_bytes) ||
-	    kept < batch->nr)
+	    kept < batch->nr || waits)
 		pmusamp_queue_flag(&context->queue, PMUSAMP_MESSAGE_DATA);
 	return min(kept, batch->nr);
 }
@@ -92,10 +97,9 @@ static unsigned int deliver(struct context_counter *counter,
 	return kept;
 }
 
-void pmusamp_sink(struct pmusamp_tap *tap, struct pmusamp_batch *batch,
-		  struct perf_event *event, struct pt_regs *regs)
+static void pass_gate(struct context_counter *counter,
+		      struct pmusamp_batch *batch)
 {
-	struct context_counter *counter = tap_counter(tap);
 	struct pmusamp_cpu_tally __percpu *tally = counter->channel.tally;
 	const bool masks = counter->channel.counter.flags &
 			   PMUSAMP_COUNTER_MASK;
@@ -118,4 +122,69 @@ void pmusamp_sink(struct pmusamp_tap *tap, struct pmusamp_batch *batch,
 	pmusamp_tally_add(tally, delivered, kept);
 	if (unlikely(kept < batch->nr))
 		pmusamp_tally_add(tally, lost_full, batch->nr - kept);
+}
+
+/* Also for a sample that will be lost, so that the next covers one period. */
+static void read_peers(const struct binding *binding, u64 *values)
+{
+	const struct pmusamp_counter *own = &binding->tap.channel->counter;
+	struct target *target = binding->target;
+
+	for (u64 left = own->record_mask | own->reset_mask; left;
+	     left &= left - 1) {
+		const unsigned int index = __ffs64(left);
+		struct binding *peer =
+			&target->bindings[target->context->counters[index]
+						  ->position];
+		const u64 value = pmusamp_tap_lap(
+			&peer->tap, own->reset_mask & BIT_ULL(index));
+
+		if (own->record_mask & BIT_ULL(index))
+			*values++ = value;
+	}
+}
+
+static bool only_switches(const struct context_counter *counter)
+{
+	const struct pmusamp_counter *own = &counter->channel.counter;
+
+	return own->switch_after && !counter->context->store.format &&
+	       !(own->flags & COUNTER_NOTICES);
+}
+
+/* Such a counter does not batch. Not inlined, to spare the others its stack. */
+static noinline void do_duties(struct pmusamp_tap *tap,
+			       struct pmusamp_batch *batch,
+			       struct pt_regs *regs)
+{
+	struct context_counter *counter = tap_counter(tap);
+	const struct pmusamp_channel *channel = tap->channel;
+	struct pmusamp_batch enriched = *batch;
+	u64 values[PMUSAMP_MAX_RECORDED];
+
+	if (channel->counter.switch_after)
+		pmusamp_rotation_overflow(tap_binding(tap));
+	read_peers(tap_binding(tap), values);
+	if (only_switches(counter))
+		return;
+
+	enriched.value_mask = channel->counter.record_mask;
+	enriched.values = values;
+	if (batch->fields & PMUSAMP_FIELD_STACK)
+		enriched.stack = pmusamp_walk_stack(
+			batch->samples,
+			channel->method == PMUSAMP_METHOD_PRECISE ? NULL : regs,
+			counter->context->store.needs.stack_depth);
+	pass_gate(counter, &enriched);
+}
+
+void pmusamp_sink(struct pmusamp_tap *tap, struct pmusamp_batch *batch,
+		  struct perf_event *event, struct pt_regs *regs)
+{
+	struct context_counter *counter = tap_counter(tap);
+
+	if (counter->has_duties)
+		do_duties(tap, batch, regs);
+	else
+		pass_gate(counter, batch);
 }

@@ -6,8 +6,6 @@
  *
  * Process context, with context->lock held.
  */
-#include <linux/smp.h>
-
 #include "context/context.h"
 
 #define STARTED (BIT(PMUSAMP_STATE_RUNNING) | BIT(PMUSAMP_STATE_MASKED))
@@ -56,55 +54,6 @@ static void set_state(struct pmusamp_context *context, enum pmusamp_state state)
 		      state_names[state]);
 }
 
-static void settle_binding(struct binding *binding, bool counts)
-{
-	struct pmusamp_reading *total = &tap_counter(&binding->tap)->total;
-	const struct pmusamp_reading now = pmusamp_tap_read(&binding->tap);
-
-	if (counts) {
-		total->value += now.value - binding->settled.value;
-		total->enabled += now.enabled - binding->settled.enabled;
-		total->running += now.running - binding->settled.running;
-	}
-	binding->settled = now;
-}
-
-void pmusamp_settle(struct pmusamp_context *context)
-{
-	const bool counts = context_is_started(context);
-	struct binding *binding;
-	struct target *target;
-	bool batches = false;
-
-	list_for_each_entry(target, &context->targets, link) {
-		for_each_binding(binding, target) {
-			settle_binding(binding, counts);
-			batches |= binding->tap.channel->method ==
-				   PMUSAMP_METHOD_BATCH;
-		}
-		cond_resched();
-	}
-	/* A read does not wait for a drain that a context switch has begun. */
-	if (batches)
-		kick_all_cpus_sync();
-}
-
-static void enable_target(struct target *target)
-{
-	struct binding *binding;
-
-	for_each_binding(binding, target)
-		pmusamp_tap_enable(&binding->tap);
-}
-
-static void disable_target(struct target *target)
-{
-	struct binding *binding;
-
-	for_each_binding(binding, target)
-		pmusamp_tap_disable(&binding->tap);
-}
-
 static bool is_tree(const struct target *target)
 {
 	return target->flags & PMUSAMP_LOAD_INHERIT;
@@ -114,11 +63,12 @@ static void start(struct pmusamp_context *context)
 {
 	struct target *target;
 
+	/* Records that were taken before must not pass the gate. */
 	pmusamp_settle(context);
 	set_state(context, PMUSAMP_STATE_RUNNING);
 	list_for_each_entry(target, &context->targets, link)
 		if (!is_tree(target))
-			enable_target(target);
+			pmusamp_target_enable(target);
 }
 
 static void stop(struct pmusamp_context *context)
@@ -127,7 +77,7 @@ static void stop(struct pmusamp_context *context)
 
 	list_for_each_entry(target, &context->targets, link)
 		if (!is_tree(target))
-			disable_target(target);
+			pmusamp_target_disable(target);
 	pmusamp_settle(context);
 	set_state(context, PMUSAMP_STATE_STOPPED);
 }
@@ -141,7 +91,7 @@ void pmusamp_state_admit(struct pmusamp_context *context, struct target *target)
 	    (target->flags & PMUSAMP_LOAD_START_ON_EXEC))
 		start(context);
 	if (context_is_started(context) || is_tree(target))
-		enable_target(target);
+		pmusamp_target_enable(target);
 }
 
 int pmusamp_call_start(struct pmusamp_context *context, void *call,
@@ -167,18 +117,33 @@ int pmusamp_call_stop(struct pmusamp_context *context, void *call,
 	return 0;
 }
 
+static void begin_long_periods(struct target *target)
+{
+	struct binding *binding;
+
+	for_each_binding(binding, target) {
+		const u64 mean = binding->tap.channel->counter.long_period;
+
+		if (!mean)
+			continue;
+		pmusamp_tap_disable(&binding->tap);
+		pmusamp_tap_rearm(&binding->tap, mean);
+	}
+}
+
 int pmusamp_call_restart(struct pmusamp_context *context, void *call,
 			 struct pmusamp_reason *reason)
 {
 	const int err = pmusamp_check_state(context, BIT(PMUSAMP_STATE_MASKED),
 					    "RESTART", reason);
+	struct target *target;
 
 	if (err)
 		return err;
-	/* Records that were taken while masked must not pass the gate. */
-	pmusamp_settle(context);
+	list_for_each_entry(target, &context->targets, link)
+		begin_long_periods(target);
 	pmusamp_store_restart(&context->store);
-	set_state(context, PMUSAMP_STATE_RUNNING);
+	start(context);
 	return 0;
 }
 

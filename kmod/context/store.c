@@ -12,6 +12,20 @@
 #include "sources/source.h"
 
 #define DEFAULT_RING_BYTES SZ_1M
+#define LONGEST_WITHOUT_STACK 512 /* bytes of a sample's record */
+
+static int check_needs(const struct pmusamp_needs *needs,
+		       struct pmusamp_reason *reason)
+{
+	if (!(needs->fields & PMUSAMP_FIELD_STACK) ||
+	    (needs->stack_depth &&
+	     needs->stack_depth <= PMUSAMP_MAX_STACK_DEPTH))
+		return 0;
+	return pmusamp_refuse(
+		reason, LIMIT,
+		"a stack cannot have a depth of %u; ask for 1 to %u frames",
+		needs->stack_depth, PMUSAMP_MAX_STACK_DEPTH);
+}
 
 static int read_arg(struct store *store, const struct pmusamp_create *create,
 		    struct pmusamp_reason *reason)
@@ -36,7 +50,7 @@ static int read_arg(struct store *store, const struct pmusamp_create *create,
 				      reason);
 	if (!err && format->validate)
 		err = format->validate(store->arg, &store->needs, reason);
-	return err;
+	return err ?: check_needs(&store->needs, reason);
 }
 
 static size_t state_bytes(const struct store *store)
@@ -52,28 +66,41 @@ static unsigned long pages_needed(const struct store *store, unsigned int cpus)
 				      PFN_UP((u64)state_bytes(store)));
 }
 
+static u32 least_ring_bytes(const struct store *store, u32 flags)
+{
+	u32 least = max_t(u32, PAGE_SIZE, store->needs.ring_bytes);
+
+	/* The half that is kept spare must hold a sample. */
+	if (flags & PMUSAMP_CREATE_LOSSLESS)
+		least = max_t(u32, least,
+			      2 * (LONGEST_WITHOUT_STACK +
+				   store->needs.stack_depth * sizeof(u64)));
+	return roundup_pow_of_two(min(least, PMUSAMP_MAX_RING_BYTES));
+}
+
 static int choose_sizes(struct store *store,
 			const struct pmusamp_create *create, unsigned int cpus,
 			struct pmusamp_reason *reason)
 {
+	const u32 least = least_ring_bytes(store, create->call.flags);
+
 	store->ring_bytes = create->ring_bytes;
 	if (!store->ring_bytes) {
 		/* Half is left for the user's next context, and for perf's rings. */
 		const unsigned long pages = pmusamp_pages_left() / 2;
 
-		store->ring_bytes = DEFAULT_RING_BYTES;
+		store->ring_bytes = max_t(u32, least, DEFAULT_RING_BYTES);
 		while (store->ring_bytes / 2 >=
-			       max_t(u32, PAGE_SIZE, create->wakeup_bytes) &&
+			       max(least, create->wakeup_bytes) &&
 		       pages_needed(store, cpus) > pages)
 			store->ring_bytes /= 2;
 	}
-	if (!is_power_of_2(store->ring_bytes) ||
-	    store->ring_bytes < PAGE_SIZE ||
+	if (!is_power_of_2(store->ring_bytes) || store->ring_bytes < least ||
 	    store->ring_bytes > PMUSAMP_MAX_RING_BYTES)
 		return pmusamp_refuse(
 			reason, RING_SIZE,
-			"a ring cannot have %u bytes; give a power of two from %lu to %u, or 0",
-			store->ring_bytes, PAGE_SIZE, PMUSAMP_MAX_RING_BYTES);
+			"this context's rings cannot have %u bytes; give a power of two from %u to %u, or 0",
+			store->ring_bytes, least, PMUSAMP_MAX_RING_BYTES);
 
 	store->wakeup_bytes = create->wakeup_bytes ?: store->ring_bytes / 4;
 	if (store->wakeup_bytes > store->ring_bytes)
@@ -256,11 +283,10 @@ static u64 visit_buffers(struct store *store, smp_call_func_t function)
 	return visit.held;
 }
 
-u64 pmusamp_store_flush(struct store *store)
+void pmusamp_store_flush(struct store *store)
 {
-	if (!store->format || !store->format->flush)
-		return 0;
-	return visit_buffers(store, flush_buffer);
+	if (store->format && store->format->flush)
+		store->held = visit_buffers(store, flush_buffer);
 }
 
 void pmusamp_store_restart(struct store *store)

@@ -14,7 +14,10 @@ struct cpu_store {
 	struct pmusamp_ring ring;
 };
 
-/* All zero in a context without a format. Constant once it is open. */
+/*
+ * All zero in a context without a format. Constant once it is open, but for @held:
+ * the samples that the last flush left in the format.
+ */
 struct store {
 	const struct pmusamp_format *format;
 	struct cpu_store __percpu *cpus;
@@ -23,6 +26,7 @@ struct store {
 	struct pmusamp_needs needs;
 	void *arg;
 	struct pmusamp_charge charge;
+	u64 held;
 };
 
 /* Refuses if @format cannot run on this machine. */
@@ -36,8 +40,8 @@ void pmusamp_store_close(struct store *store);
 
 int pmusamp_store_mmap(struct store *store, struct vm_area_struct *vma);
 
-/* These call the format for each CPU. The first returns the samples still held. */
-u64 pmusamp_store_flush(struct store *store);
+/* These call the format for each CPU. Callers take turns. */
+void pmusamp_store_flush(struct store *store);
 void pmusamp_store_restart(struct store *store);
 
 #endif /* PMUSAMP_CONTEXT_STORE_H */

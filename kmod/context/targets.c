@@ -56,6 +56,8 @@ static int check_thread(const struct pmusamp_context *context,
 			reason, ALREADY_LOADED,
 			"thread %d is a target already, or has inherited from one; load each thread once",
 			task_pid_vnr(place->task));
+	if (place->flags & PMUSAMP_LOAD_INHERIT)
+		return pmusamp_plan_check_tree(context, reason);
 	return 0;
 }
 
@@ -74,8 +76,9 @@ static int check_place(const struct pmusamp_context *context,
 		return pmusamp_refuse(
 			reason, COMBINATION,
 			"a thread on a loaded CPU would be counted twice; use one context for threads and another for CPUs");
-	return place->task ? check_thread(context, place, reason) :
-			     check_cpu(context, place, reason);
+	if (!place->task)
+		return check_cpu(context, place, reason);
+	return check_thread(context, place, reason);
 }
 
 static struct target *alloc_target(struct pmusamp_context *context,
@@ -91,12 +94,16 @@ static struct target *alloc_target(struct pmusamp_context *context,
 	target = kzalloc(struct_size(target, bindings, nr), GFP_KERNEL_ACCOUNT);
 	if (!target)
 		return NULL;
+	target->context = context;
 	target->cpu = place->cpu;
 	target->flags = place->flags;
+	target->timer.target = target;
+	target->timer.tap.channel = &context->rotation.timer;
 	target->nr_bindings = nr;
 
 	binding = target->bindings;
 	for_each_counter(counter, context) {
+		binding->target = target;
 		binding->tap.channel = &counter->channel;
 		binding->tap.seed = jhash_3words(context->seed,
 						 context->seed >> 32,
@@ -113,29 +120,52 @@ static void close_target(struct target *target)
 
 	for_each_binding(binding, target)
 		pmusamp_tap_close(&binding->tap);
+	pmusamp_tap_close(&target->timer.tap);
+}
+
+static int open_taps(struct target *target, const struct pmusamp_place *place,
+		     struct pmusamp_reason *reason)
+{
+	struct binding *binding;
+
+	for_each_binding(binding, target) {
+		struct pmusamp_place own = *place;
+		int err;
+
+		if (!pmusamp_binding_is_due(binding))
+			own.flags &= ~PMUSAMP_LOAD_START_ON_EXEC;
+		err = pmusamp_tap_open(&binding->tap, &own, reason);
+		if (err)
+			return err;
+	}
+	if (!context_rotates(target->context))
+		return 0;
+	return pmusamp_tap_open(&target->timer.tap, place, reason);
 }
 
 static struct target *open_target(struct pmusamp_context *context,
 				  const struct pmusamp_place *place,
 				  struct pmusamp_reason *reason)
 {
-	struct target *target = alloc_target(context, place);
-	struct binding *binding;
+	struct target *target;
+	int err;
 
+	err = context->brake ?
+		      pmusamp_brake_check(context->brake, place, reason) :
+		      0;
+	if (err)
+		return ERR_PTR(err);
+	target = alloc_target(context, place);
 	if (!target)
 		return ERR_PTR(pmusamp_refuse_memory(reason, "a target"));
 
-	for_each_binding(binding, target) {
-		const int err = pmusamp_tap_open(&binding->tap, place, reason);
-
-		if (!err)
-			continue;
-		close_target(target);
-		synchronize_rcu();
-		kfree(target);
-		return ERR_PTR(err);
-	}
-	return target;
+	err = open_taps(target, place, reason);
+	if (!err)
+		return target;
+	close_target(target);
+	synchronize_rcu();
+	kfree(target);
+	return ERR_PTR(err);
 }
 
 static void add_target(struct pmusamp_context *context, struct target *target,
@@ -155,27 +185,47 @@ static void add_target(struct pmusamp_context *context, struct target *target,
 		      place->task ? "thread" : "CPU",
 		      place->task ? task_pid_nr(place->task) : place->cpu,
 		      place->flags);
+	pmusamp_rotation_enter(target, 0);
 	pmusamp_state_admit(context, target);
 }
 
-/* What the first target needs, and the others share. */
+/* What the first target needs, and the others share. unprepare() must follow. */
 static int prepare(struct pmusamp_context *context,
 		   const struct pmusamp_place *place,
 		   struct pmusamp_reason *reason)
 {
-	int err = pmusamp_counters_open(context, reason);
+	struct brake *brake;
+	int err;
 
-	if (err || !place->task)
+	err = pmusamp_plan_check(context, reason);
+	if (!err)
+		err = pmusamp_counters_open(context, reason);
+	if (!err)
+		err = pmusamp_plan_check_fit(context, place, reason);
+	if (!err && context_rotates(context))
+		err = pmusamp_rotation_open(&context->rotation, place->task,
+					    reason);
+	if (!err && place->task)
+		err = pmusamp_ending_watch(context, reason);
+	if (err || !(context->flags & PMUSAMP_CREATE_LOSSLESS))
 		return err;
-	err = pmusamp_ending_watch(context, reason);
-	if (err)
-		pmusamp_counters_close(context);
-	return err;
+
+	brake = pmusamp_brake_create(reason);
+	if (IS_ERR(brake))
+		return PTR_ERR(brake);
+	context->brake = brake;
+	return 0;
 }
 
 static void unprepare(struct pmusamp_context *context)
 {
+	if (context->brake) {
+		pmusamp_brake_add_totals(context->brake, &context->waited);
+		pmusamp_brake_release(context->brake);
+		context->brake = NULL;
+	}
 	pmusamp_ending_unwatch(context);
+	pmusamp_rotation_forget(&context->rotation);
 	pmusamp_counters_close(context);
 }
 
@@ -184,15 +234,15 @@ static int load(struct pmusamp_context *context,
 		struct pmusamp_reason *reason)
 {
 	const bool first = !context->nr_targets;
-	int err = check_place(context, place, reason);
 	struct target *target;
+	int err;
 
-	if (!err && first)
-		err = prepare(context, place, reason);
+	err = check_place(context, place, reason);
 	if (err)
 		return err;
 
-	target = open_target(context, place, reason);
+	err = first ? prepare(context, place, reason) : 0;
+	target = err ? ERR_PTR(err) : open_target(context, place, reason);
 	if (!IS_ERR(target))
 		add_target(context, target, place);
 	else if (first)

@@ -5,6 +5,7 @@
 #include <pmusamp/format.h>
 
 extern const struct pmusamp_format pmusamp_default_format;
+extern const struct pmusamp_format pmusamp_histogram_format;
 extern const struct pmusamp_format pmusamp_pebs_format;
 extern const struct pmusamp_format pmusamp_pebs_p4_format;
 

@@ -5,6 +5,8 @@
 
 #include "base/reason.h"
 
+#define DEFAULT_STACK_DEPTH 127
+
 #define ONE_WORD_FIELDS                                           \
 	(PMUSAMP_FIELD_COOKIE | PMUSAMP_FIELD_EARLIEST |          \
 	 PMUSAMP_FIELD_DATA_ADDRESS | PMUSAMP_FIELD_DATA_SOURCE | \
@@ -19,7 +21,14 @@ int pmusamp_validate_fields(struct pmusamp_fields_arg *arg, u32 allowed,
 			reason, BAD_ARG,
 			"this format does not have the fields %#x; keep to %#x, or choose a format that has them",
 			arg->fields & ~allowed, allowed);
+	if (arg->stack_depth && !(arg->fields & PMUSAMP_FIELD_STACK))
+		return pmusamp_refuse(
+			reason, BAD_ARG,
+			"the stack depth is %u, but no stack is asked for; add PMUSAMP_FIELD_STACK, or pass 0",
+			arg->stack_depth);
 	needs->fields = arg->fields;
+	if (arg->fields & PMUSAMP_FIELD_STACK)
+		needs->stack_depth = arg->stack_depth ?: DEFAULT_STACK_DEPTH;
 	return pmusamp_check_reserved(arg->reserved, "the format's argument",
 				      reason);
 }
@@ -31,6 +40,10 @@ static unsigned int field_words(const struct pmusamp_batch *batch)
 
 	if (batch->fields & PMUSAMP_FIELD_REGISTERS)
 		words += 1 + hweight64(batch->register_mask);
+	if (batch->fields & PMUSAMP_FIELD_COUNTERS)
+		words += 1 + hweight64(batch->value_mask);
+	if (batch->fields & PMUSAMP_FIELD_STACK)
+		words += pmusamp_stack_bytes(batch->stack) / sizeof(u64);
 	return words;
 }
 
@@ -60,6 +73,10 @@ static void write_fields(u64 *to, const struct pmusamp_batch *batch,
 		*to++ = sample->latency;
 	if (fields & PMUSAMP_FIELD_REGISTERS)
 		to = write_masked(to, batch->register_mask, sample->registers);
+	if (fields & PMUSAMP_FIELD_COUNTERS)
+		to = write_masked(to, batch->value_mask, batch->values);
+	if (fields & PMUSAMP_FIELD_STACK)
+		memcpy(to, batch->stack, pmusamp_stack_bytes(batch->stack));
 }
 
 /* Any context, on the ring's CPU, with preemption off. */

@@ -17,6 +17,7 @@ struct entry {
 
 static const struct pmusamp_format *const builtins[] = {
 	&pmusamp_default_format,
+	&pmusamp_histogram_format,
 	&pmusamp_pebs_format,
 	&pmusamp_pebs_p4_format,
 };

@@ -5,7 +5,9 @@
  */
 #include "formats/builtin.h"
 
-#define COMMON_FIELDS (PMUSAMP_FIELD_COOKIE | PMUSAMP_FIELD_REGISTERS)
+#define COMMON_FIELDS                                     \
+	(PMUSAMP_FIELD_COOKIE | PMUSAMP_FIELD_REGISTERS | \
+	 PMUSAMP_FIELD_COUNTERS | PMUSAMP_FIELD_STACK)
 #define MEMORY_FIELDS                                             \
 	(PMUSAMP_FIELD_DATA_ADDRESS | PMUSAMP_FIELD_DATA_SOURCE | \
 	 PMUSAMP_FIELD_LATENCY)

@@ -49,9 +49,13 @@ struct call {
 
 static const struct call calls[] = {
 	CALL(CREATE, create,
-	     .flags = PMUSAMP_CREATE_NO_BATCH | PMUSAMP_CREATE_MUST_BATCH),
+	     .flags = PMUSAMP_CREATE_NO_BATCH | PMUSAMP_CREATE_MUST_BATCH |
+		      PMUSAMP_CREATE_LOSSLESS),
 	CALL(WRITE_COUNTERS, vector, .run = pmusamp_call_write_counters),
 	CALL(READ_COUNTERS, vector, .run = pmusamp_call_read_counters),
+	CALL(WRITE_SETS, vector, .run = pmusamp_call_write_sets),
+	CALL(READ_SETS, vector, .run = pmusamp_call_read_sets),
+	CALL(DELETE_SETS, vector, .run = pmusamp_call_delete_sets),
 	CALL(INSPECT_COUNTER, inspect, .run = pmusamp_call_inspect_counter,
 	     .answers = true),
 	CALL(LOAD, load, .run = pmusamp_call_load,

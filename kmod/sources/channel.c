@@ -68,7 +68,9 @@ static u64 shortest_period(const struct pmusamp_counter *counter)
 	return counter->type == PERF_TYPE_SOFTWARE ? 1 : MIN_HARDWARE_PERIOD;
 }
 
-static int check_period(const struct pmusamp_channel *channel,
+/* @name says which of the counter's periods @mean is. */
+static int check_period(const struct pmusamp_channel *channel, const char *name,
+			u64 mean, unsigned int jitter,
 			struct pmusamp_reason *reason)
 {
 	const struct pmusamp_counter *counter = &channel->counter;
@@ -77,31 +79,42 @@ static int check_period(const struct pmusamp_channel *channel,
 	const u64 shortest = shortest_period(counter);
 	struct pmusamp_periods draws;
 
-	if (counter->jitter > PMUSAMP_MAX_JITTER)
-		return pmusamp_refuse(
-			reason, LIMIT,
-			"counter %u has a jitter of %u%%; keep it to %u or less",
-			counter->index, counter->jitter, PMUSAMP_MAX_JITTER);
-	if (!counter->period)
+	if (!mean)
 		return 0;
-
-	if (counter->period <= longest) {
-		draws = pmusamp_periods_around(counter->period,
-					       counter->jitter);
+	if (mean <= longest) {
+		draws = pmusamp_periods_around(mean, jitter);
 		if (draws.low >= shortest && draws.high <= longest)
 			return 0;
 	}
 	return pmusamp_refuse(
 		reason, BAD_PERIOD,
-		"counter %u has a period of %llu with %u%% jitter; change them so that every draw lies from %llu to %llu",
-		counter->index, counter->period, counter->jitter, shortest,
-		longest);
+		"counter %u has a %s of %llu with %u%% jitter; change them so that every draw lies from %llu to %llu",
+		counter->index, name, mean, jitter, shortest, longest);
 }
 
 int pmusamp_channel_check(const struct pmusamp_channel *channel,
 			  struct pmusamp_reason *reason)
 {
-	return check_event(channel, reason) ?: check_period(channel, reason);
+	const struct pmusamp_counter *counter = &channel->counter;
+	int err;
+
+	if (counter->jitter > PMUSAMP_MAX_JITTER)
+		return pmusamp_refuse(
+			reason, LIMIT,
+			"counter %u has a jitter of %u%%; keep it to %u or less",
+			counter->index, counter->jitter, PMUSAMP_MAX_JITTER);
+
+	err = check_event(channel, reason);
+	if (!err)
+		err = check_period(channel, "period", counter->period,
+				   counter->jitter, reason);
+	if (!err)
+		err = check_period(channel, "long period", counter->long_period,
+				   counter->jitter, reason);
+	if (!err)
+		err = check_period(channel, "first period",
+				   counter->first_period, 0, reason);
+	return err;
 }
 
 static u64 sample_type_of(u32 fields)
@@ -120,10 +133,7 @@ void pmusamp_channel_drop_fields(struct pmusamp_channel *channel, u32 fields,
 		return;
 	channel->fields &= ~fields;
 	channel->attr.sample_type &= ~sample_type_of(fields);
-	pmusamp_refuse(&channel->why_fewer_fields, NO_FIELD,
-		       "counter %u goes without the fields %#x, because %s",
-		       channel->counter.index,
-		       channel->wanted_fields & ~channel->fields, why);
+	pmusamp_refuse(&channel->why_fewer_fields, NO_FIELD, "%s", why);
 }
 
 /* Built here from checked parts, since perf checks no kernel counter's attr. */
@@ -176,11 +186,11 @@ static int choose_source(struct pmusamp_channel *channel,
 			reason, NO_BATCH,
 			"counter %u is not precise, and only PEBS has batches; make it precise, or do not insist on batches",
 			counter->index);
-	pmusamp_channel_drop_fields(channel,
-				    PMUSAMP_FIELD_DATA_ADDRESS |
-					    PMUSAMP_FIELD_DATA_SOURCE |
-					    PMUSAMP_FIELD_LATENCY,
-				    "only PEBS has them; make it precise");
+	pmusamp_channel_drop_fields(
+		channel,
+		PMUSAMP_FIELD_DATA_ADDRESS | PMUSAMP_FIELD_DATA_SOURCE |
+			PMUSAMP_FIELD_LATENCY,
+		"only PEBS describes a memory access; make the counter precise");
 	return 0;
 }
 
@@ -206,6 +216,22 @@ int pmusamp_channel_open(struct pmusamp_channel *channel,
 		channel->source = NULL;
 	}
 	return err;
+}
+
+void pmusamp_timer_open(struct pmusamp_channel *channel, bool for_threads)
+{
+	/* It sees into the kernel, but all that comes of it is a switch of sets. */
+	channel->counter = (struct pmusamp_counter){
+		.flags = PMUSAMP_COUNTER_USER | PMUSAMP_COUNTER_KERNEL,
+		.type = PERF_TYPE_SOFTWARE,
+		.config = for_threads ? PERF_COUNT_SW_TASK_CLOCK :
+					PERF_COUNT_SW_CPU_CLOCK,
+		.period = PMUSAMP_NEVER,
+	};
+	channel->periods = pmusamp_periods_around(PMUSAMP_NEVER, 0);
+	channel->source = &pmusamp_timer_source;
+	channel->method = PMUSAMP_METHOD_CLOCK;
+	build_attr(channel);
 }
 
 void pmusamp_channel_close(struct pmusamp_channel *channel)

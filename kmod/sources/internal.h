@@ -10,7 +10,15 @@
 /* A period that no CPU finds too short or too long. */
 #define PMUSAMP_SAFE_PERIOD (1U << 20)
 
+/* For a timer that is not to expire. */
+#define PMUSAMP_NEVER BIT_ULL(60)
+
 /* pmu.c */
+
+/* The handler of an event that is opened only to see whether it can be. */
+void pmusamp_ignore_overflow(struct perf_event *event,
+			     struct perf_sample_data *data,
+			     struct pt_regs *regs);
 
 /*
  * Tries @attr on a place, and leaves nothing behind. Gives perf's errno.
@@ -18,7 +26,6 @@
  */
 int pmusamp_try_event(struct perf_event_attr attr,
 		      const struct pmusamp_place *place);
-bool pmusamp_has_pmu(void);
 
 /* channel.c */
 
@@ -42,10 +49,12 @@ int pmusamp_diagnose(const struct pmusamp_channel *channel,
 /* overflow.c: any context, on the event's CPU, with preemption off. */
 
 extern const struct pmusamp_source pmusamp_clock_source;
+extern const struct pmusamp_source pmusamp_timer_source;
 extern const struct pmusamp_source pmusamp_software_source;
 extern const struct pmusamp_source pmusamp_interrupt_source;
 
-/* The next period of the event's own stream. Also for an event that is off. */
+/* The event's own stream, and its next period. Also for an event that is off. */
+u32 *pmusamp_event_stream(struct perf_event *event);
 u64 pmusamp_event_draw(struct perf_event *event);
 
 /* The part of arming that all hardware counters share. */

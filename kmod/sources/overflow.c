@@ -5,12 +5,12 @@
  *
  * Handlers run in any context, NMI included, with preemption off.
  */
+#include <linux/ktime.h>
 #include <linux/sched/clock.h>
-#include <linux/timekeeping.h>
 
 #include "sources/internal.h"
 
-u64 pmusamp_event_draw(struct perf_event *event)
+u32 *pmusamp_event_stream(struct perf_event *event)
 {
 	struct event_notes *notes = event_notes(event);
 	struct pmusamp_tap *tap = event_tap(event);
@@ -18,7 +18,13 @@ u64 pmusamp_event_draw(struct perf_event *event)
 	if (unlikely(!notes->stream))
 		notes->stream =
 			jhash_1word(atomic_inc_return(&tap->births), tap->seed);
-	return pmusamp_draw(&tap->channel->periods, &notes->stream);
+	return &notes->stream;
+}
+
+u64 pmusamp_event_draw(struct perf_event *event)
+{
+	return pmusamp_draw(&event_channel(event)->periods,
+			    pmusamp_event_stream(event));
 }
 
 void pmusamp_screen(const struct pmusamp_channel *channel,
@@ -143,6 +149,17 @@ static void clock_overflow(struct perf_event *event,
 const struct pmusamp_source pmusamp_clock_source = {
 	.arm = clock_arm,
 	.overflow = clock_overflow,
+};
+
+static void timer_overflow(struct perf_event *event,
+			   struct perf_sample_data *data, struct pt_regs *regs)
+{
+	event_channel(event)->sink(event_tap(event), NULL, event, regs);
+}
+
+const struct pmusamp_source pmusamp_timer_source = {
+	.arm = clock_arm,
+	.overflow = timer_overflow,
 };
 
 /* A software event has no hardware to reload, so it can be set afresh. */

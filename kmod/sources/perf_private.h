@@ -130,6 +130,12 @@ static inline bool event_has_exited(const struct perf_event *event)
 	return READ_ONCE(event->state) <= PERF_EVENT_STATE_EXIT;
 }
 
+/* It is pinned, and found no counter. */
+static inline bool event_has_failed(const struct perf_event *event)
+{
+	return READ_ONCE(event->state) == PERF_EVENT_STATE_ERROR;
+}
+
 /* May sleep. */
 static inline bool event_has_children(struct perf_event *event)
 {
@@ -229,6 +235,7 @@ static inline void event_set_period_left(struct perf_event *event, s64 left)
  * @drained_count: the low bits of a batched event's count at its last drain
  * @drained_at: the time of that drain
  * @period: of an unbatched event: the period that is being counted
+ * @reset_at: of an event that only counts: its count when it was last reset
  *
  * perf makes and frees children without telling us, so the notes lie in two
  * fields that only frequency mode uses.
@@ -239,6 +246,7 @@ struct event_notes {
 	union {
 		u64 drained_at;
 		u64 period;
+		u64 reset_at;
 	};
 };
 

@@ -5,8 +5,9 @@
 
 static bool has_pmu __ro_after_init;
 
-static void ignore_overflow(struct perf_event *event,
-			    struct perf_sample_data *data, struct pt_regs *regs)
+void pmusamp_ignore_overflow(struct perf_event *event,
+			     struct perf_sample_data *data,
+			     struct pt_regs *regs)
 {
 }
 
@@ -17,7 +18,7 @@ int pmusamp_try_event(struct perf_event_attr attr,
 
 	attr.disabled = 1;
 	event = perf_event_create_kernel_counter(&attr, place->cpu, place->task,
-						 ignore_overflow, NULL);
+						 pmusamp_ignore_overflow, NULL);
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	perf_event_release_kernel(event);

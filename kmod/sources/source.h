@@ -34,6 +34,7 @@ typedef void pmusamp_sink_fn(struct pmusamp_tap *tap,
  * @wanted_fields: likewise
  * @create_flags: the context's PMUSAMP_CREATE_*
  * @per_sample_work: what needs an interrupt for each sample, or NULL
+ * @shares_pmu: whether the context has another hardware counter
  * @sink: takes the samples
  * @tally: the source adds interrupts, throttling and collisions
  * @source: NULL while closed. This and the rest are set by opening
@@ -50,6 +51,7 @@ struct pmusamp_channel {
 	u32 wanted_fields;
 	u32 create_flags;
 	const char *per_sample_work;
+	bool shares_pmu;
 	pmusamp_sink_fn *sink;
 	struct pmusamp_cpu_tally __percpu *tally;
 
@@ -120,6 +122,9 @@ int pmusamp_check_precision(enum pmusamp_precision precision,
 int pmusamp_describe_precision(enum pmusamp_precision precision, char *page,
 			       int at);
 
+/* Whether perf has a driver for this CPU's counters. */
+bool pmusamp_has_pmu(void);
+
 /* channel.c */
 
 /* Refuses what can be seen to be wrong without asking perf. */
@@ -127,6 +132,12 @@ int pmusamp_channel_check(const struct pmusamp_channel *channel,
 			  struct pmusamp_reason *reason);
 int pmusamp_channel_open(struct pmusamp_channel *channel,
 			 struct pmusamp_reason *reason);
+
+/*
+ * Opens a channel that no user wrote: a clock of the time that a target runs. At
+ * each expiry it calls its sink without a batch. Its tally must be set.
+ */
+void pmusamp_timer_open(struct pmusamp_channel *channel, bool for_threads);
 
 /* Its taps must be closed, and have drained. Accepts a closed channel. */
 void pmusamp_channel_close(struct pmusamp_channel *channel);
@@ -168,6 +179,12 @@ void pmusamp_tap_close(struct pmusamp_tap *tap);
 void pmusamp_tap_enable(struct pmusamp_tap *tap);
 void pmusamp_tap_disable(struct pmusamp_tap *tap);
 
+/* Starts a disabled tap's period afresh, drawn around @mean. */
+void pmusamp_tap_rearm(struct pmusamp_tap *tap, u64 mean);
+
+/* Has a timer expire @timeout from now, and so on; never, if that is 0. */
+void pmusamp_timer_set(struct pmusamp_tap *tap, u64 timeout);
+
 /*
  * Sums the tap and its children, and makes them hand over their batches. Those
  * have reached the sink after a further kick_all_cpus_sync().
@@ -180,5 +197,23 @@ bool pmusamp_tap_has_ended(struct pmusamp_tap *tap);
 /* Whether @task has a tap of @channel, its own or an inherited one. */
 bool pmusamp_channel_reaches(const struct pmusamp_channel *channel,
 			     struct task_struct *task);
+
+/* together.c */
+
+/*
+ * Refuses unless the open @channels can all have a hardware counter at once.
+ * @what they are needed for goes into the reason.
+ */
+int pmusamp_channels_fit(struct pmusamp_channel *const *channels,
+			 unsigned int nr, const struct pmusamp_place *place,
+			 const char *what, struct pmusamp_reason *reason);
+
+/* These two are for a sink, and for an unbatched tap of the same target. */
+
+/* The count of the tap, or of its child in the current thread. */
+u64 pmusamp_tap_peek(struct pmusamp_tap *tap);
+
+/* The same since the last call with @reset. Only a counting tap can be reset. */
+u64 pmusamp_tap_lap(struct pmusamp_tap *tap, bool reset);
 
 #endif /* PMUSAMP_SOURCES_SOURCE_H */

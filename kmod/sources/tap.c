@@ -10,7 +10,8 @@ static void arm_first(struct perf_event *event)
 	const struct pmusamp_channel *channel = event_channel(event);
 
 	if (channel->counter.period)
-		channel->source->arm(event, pmusamp_event_draw(event));
+		channel->source->arm(event, channel->counter.first_period ?:
+						    pmusamp_event_draw(event));
 }
 
 static bool arm_newborn(struct perf_event *event, const void *unused)
@@ -62,11 +63,20 @@ static struct perf_event *create_event(struct pmusamp_tap *tap,
 						pmusamp_overflow, tap);
 }
 
+static u64 shortest_draw(const struct pmusamp_counter *counter)
+{
+	const u64 mean = min_not_zero(counter->period, counter->long_period);
+	const u64 low = pmusamp_periods_around(mean, counter->jitter).low;
+
+	return min_not_zero(low, counter->first_period);
+}
+
 /* What perf_event_open() would check, and perf does not for a kernel counter. */
 static int check_event(const struct pmusamp_channel *channel,
 		       struct perf_event *event, struct pmusamp_reason *reason)
 {
 	const struct pmusamp_counter *counter = &channel->counter;
+	const u64 shortest = shortest_draw(counter);
 
 	if (channel->attr.type == counter->type &&
 	    counter->type != PERF_TYPE_SOFTWARE && !event_is_on_core_pmu(event))
@@ -81,12 +91,12 @@ static int check_event(const struct pmusamp_channel *channel,
 			reason, UNSUPPORTED_EVENT,
 			"counter %u has a period, and this PMU cannot interrupt; only count, or sample cpu-clock",
 			counter->index);
-	if (!event_accepts_period(event, channel->periods.low))
+	if (!event_accepts_period(event, shortest))
 		return pmusamp_refuse(
 			reason, BAD_PERIOD,
-			"counter %u has a period of %llu with %u%% jitter, and this CPU finds %llu too short for the event; use a longer one",
-			counter->index, counter->period, counter->jitter,
-			channel->periods.low);
+			"counter %u can have a period of %llu (the mean is %llu, with %u%% jitter), which this CPU finds too short for the event; use a longer one",
+			counter->index, shortest, counter->period,
+			counter->jitter);
 	return 0;
 }
 
@@ -166,6 +176,25 @@ void pmusamp_tap_disable(struct pmusamp_tap *tap)
 {
 	if (tap->event)
 		perf_event_disable(tap->event);
+}
+
+void pmusamp_tap_rearm(struct pmusamp_tap *tap, u64 mean)
+{
+	const struct pmusamp_channel *channel = tap->channel;
+	const struct pmusamp_periods periods =
+		pmusamp_periods_around(mean, channel->counter.jitter);
+
+	/* An exec could enable it under our hands, and it has not begun anyway. */
+	if (!tap->event || event_waits_for_exec(tap->event))
+		return;
+	channel->source->arm(tap->event,
+			     pmusamp_draw(&periods,
+					  pmusamp_event_stream(tap->event)));
+}
+
+void pmusamp_timer_set(struct pmusamp_tap *tap, u64 timeout)
+{
+	perf_event_period(tap->event, timeout ?: PMUSAMP_NEVER);
 }
 
 struct pmusamp_reading pmusamp_tap_read(struct pmusamp_tap *tap)

@@ -68,6 +68,11 @@ struct pmusamp_sample {
  * @cookie: the counter's
  * @earliest: see PMUSAMP_FIELD_EARLIEST
  * @register_mask: see PMUSAMP_FIELD_REGISTERS
+ * @value_mask: see PMUSAMP_FIELD_COUNTERS
+ * @values: a word for each of its bits
+ * @stack: see PMUSAMP_FIELD_STACK
+ *
+ * A batch with values or a stack has one sample.
  */
 struct pmusamp_batch {
 	const struct pmusamp_sample *samples;
@@ -80,7 +85,16 @@ struct pmusamp_batch {
 	u64 cookie;
 	u64 earliest;
 	u64 register_mask;
+	u64 value_mask;
+	const u64 *values;
+	const struct pmusamp_stack *stack;
 };
+
+static inline size_t pmusamp_stack_bytes(const struct pmusamp_stack *stack)
+{
+	return sizeof(*stack) +
+	       (stack->nr_kernel + stack->nr_user) * sizeof(u64);
+}
 
 /* Buffers */
 
@@ -127,9 +141,13 @@ enum pmusamp_precision {
 /**
  * struct pmusamp_needs - what a context's samples must hold
  * @fields: PMUSAMP_FIELD_*
+ * @stack_depth: the most frames in a stack, from 1 to PMUSAMP_MAX_STACK_DEPTH
+ * @ring_bytes: the least that a ring must have; 0 if a page will do
  */
 struct pmusamp_needs {
 	u32 fields;
+	u32 stack_depth;
+	u32 ring_bytes;
 };
 
 /* Queue a PMUSAMP_MESSAGE_OVERFLOW for the batch's last sample. */

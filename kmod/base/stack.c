@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf's own walker is not exported. User stacks go by frame pointers. */
+#include <linux/percpu.h>
+#include <linux/preempt.h>
+#include <linux/sched/task_stack.h>
+#include <linux/stacktrace.h>
+#include <linux/uaccess.h>
+#ifdef CONFIG_X86
+#include <asm/unwind.h>
+#endif
+
+#include "base/registers.h"
+#include "base/stack.h"
+
+/* Task, softirq, hardirq and NMI, as interrupt_context_level() numbers them. */
+#define NR_LEVELS 4
+#define STACK_WORDS (1 + PMUSAMP_MAX_STACK_DEPTH)
+
+struct room {
+	u64 stacks[NR_LEVELS][STACK_WORDS];
+};
+
+struct walk {
+	struct pmusamp_stack *stack;
+	unsigned int nr;
+	unsigned int depth;
+};
+
+/* What a function's prologue pushes. */
+struct frame {
+	unsigned long caller;
+	unsigned long return_address;
+};
+
+static struct room __percpu *rooms __ro_after_init;
+
+int __init pmusamp_stacks_init(void)
+{
+	rooms = alloc_percpu(struct room);
+	return rooms ? 0 : -ENOMEM;
+}
+
+void pmusamp_stacks_exit(void)
+{
+	free_percpu(rooms);
+}
+
+static bool add_frame(struct walk *walk, unsigned long address)
+{
+	if (walk->nr == walk->depth) {
+		walk->stack->flags |= PMUSAMP_STACK_CUT;
+		return false;
+	}
+	walk->stack->frames[walk->nr++] = address;
+	return true;
+}
+
+#ifdef CONFIG_X86
+
+/* Leaves @state at the caller of the code that was interrupted. */
+static bool unwind_to_interrupt(struct unwind_state *state)
+{
+	struct pt_regs *interrupted = NULL;
+	bool partial = false;
+
+	while (!unwind_done(state) && !interrupted) {
+		interrupted = unwind_get_entry_regs(state, &partial);
+		unwind_next_frame(state);
+	}
+	return interrupted && !user_mode(interrupted);
+}
+
+/* Adds the return addresses. Returns false if the chain broke. */
+static bool walk_kernel(struct walk *walk, struct pt_regs *regs)
+{
+	struct unwind_state state;
+
+	if (!regs) {
+		unwind_start(&state, current, NULL, NULL);
+		if (!unwind_to_interrupt(&state))
+			return false;
+	} else if (regs->flags & X86_EFLAGS_FIXED) {
+		unwind_start(&state, current, regs, NULL);
+	} else {
+		/* A software event makes up its registers, from a live frame. */
+		unwind_start(&state, current, NULL, (void *)regs->sp);
+	}
+
+	for (; !unwind_done(&state); unwind_next_frame(&state)) {
+		const unsigned long address = unwind_get_return_address(&state);
+
+		if (!address || !add_frame(walk, address))
+			break;
+	}
+	return !unwind_error(&state);
+}
+
+static bool read_frame(struct frame *frame, struct pt_regs *regs,
+		       unsigned long address)
+{
+	const void __user *from = (const void __user *)address;
+	u32 narrow[2];
+
+	if (user_64bit_mode(regs))
+		return !copy_from_user_nofault(frame, from, sizeof(*frame));
+	if (copy_from_user_nofault(narrow, from, sizeof(narrow)))
+		return false;
+	*frame = (struct frame){ narrow[0], narrow[1] };
+	return true;
+}
+
+#else /* CONFIG_X86 */
+
+/* Only the whole stack is exported, so the handler's own frames are dropped. */
+static bool walk_kernel(struct walk *walk, struct pt_regs *regs)
+{
+	unsigned long *trace = (unsigned long *)walk->stack->frames + walk->nr;
+	const unsigned int room = PMUSAMP_MAX_STACK_DEPTH - walk->nr;
+	const unsigned int nr = stack_trace_save(trace, room, 0);
+	unsigned int i = 0;
+
+	while (i < nr && trace[i] != instruction_pointer(regs))
+		i++;
+	if (i == nr)
+		return false;
+	while (++i < nr && add_frame(walk, trace[i]))
+		;
+	if (nr == room)
+		walk->stack->flags |= PMUSAMP_STACK_CUT;
+	return true;
+}
+
+/* 32-bit Arm has no one layout of frames. */
+static bool read_frame(struct frame *frame, struct pt_regs *regs,
+		       unsigned long address)
+{
+	if (compat_user_mode(regs) ||
+	    copy_from_user_nofault(frame, (const void __user *)address,
+				   sizeof(*frame)))
+		return false;
+	/* The bits above the address may hold a signature. */
+	frame->return_address &= TASK_SIZE_MAX - 1;
+	return true;
+}
+
+#endif /* CONFIG_X86 */
+
+/* Adds @ip and the return addresses. Returns false if the chain broke. */
+static bool walk_user(struct walk *walk, struct pt_regs *regs, unsigned long ip)
+{
+	unsigned long address = frame_pointer(regs), below = 0;
+	struct frame frame = { .return_address = ip };
+
+	while (!pmusamp_is_kernel_address(frame.return_address)) {
+		/* The ABI ends the chain with a null frame pointer. */
+		if (!add_frame(walk, frame.return_address) || !address)
+			return true;
+		if (address <= below || !read_frame(&frame, regs, address))
+			return false;
+		if (!frame.return_address)
+			return true;
+		below = address;
+		address = frame.caller;
+	}
+	return false;
+}
+
+static bool has_user_stack(void)
+{
+	return current->mm &&
+	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING));
+}
+
+const struct pmusamp_stack *pmusamp_walk_stack(
+	const struct pmusamp_sample *sample, struct pt_regs *regs,
+	unsigned int depth)
+{
+	struct pmusamp_stack *stack =
+		(void *)this_cpu_ptr(rooms)->stacks[interrupt_context_level()];
+	const bool in_user = !(sample->flags &
+			       (PMUSAMP_SAMPLE_KERNEL | PMUSAMP_SAMPLE_HIDDEN));
+	struct walk walk = { .stack = stack, .depth = depth };
+
+	stack->flags = 0;
+	if (sample->flags & PMUSAMP_SAMPLE_KERNEL) {
+		add_frame(&walk, sample->ip);
+		if (!walk_kernel(&walk, regs))
+			stack->flags |= PMUSAMP_STACK_BROKEN;
+	}
+	stack->nr_kernel = walk.nr;
+
+	if (has_user_stack()) {
+		if (!regs || !user_mode(regs))
+			regs = task_pt_regs(current);
+		if (!walk_user(&walk, regs,
+			       in_user ? sample->ip :
+					 instruction_pointer(regs)))
+			stack->flags |= PMUSAMP_STACK_BROKEN;
+	}
+	stack->nr_user = walk.nr - stack->nr_kernel;
+	return stack;
+}
