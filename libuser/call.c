@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The functions that are one ioctl each. */
+#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -46,6 +47,7 @@ static void note_modes(struct pmusamp_context *context, const char *entries,
 			(const void *)(entries + i * entry_size);
 		const uint64_t bit = UINT64_C(1) << counter->index;
 
+		context->counter_sets[counter->index] = counter->set;
 		if (counter->flags & PMUSAMP_COUNTER_KERNEL)
 			context->kernel_counters |= bit;
 		else
@@ -74,6 +76,45 @@ int pmusamp_read_counters_sized(struct pmusamp_context *context,
 {
 	return call_vector(context, PMUSAMP_READ_COUNTERS, counts, nr,
 			   count_size);
+}
+
+int pmusamp_write_sets_sized(struct pmusamp_context *context,
+			     const struct pmusamp_set *sets, size_t nr,
+			     size_t set_size)
+{
+	return call_vector(context, PMUSAMP_WRITE_SETS, sets, nr, set_size);
+}
+
+int pmusamp_read_sets_sized(struct pmusamp_context *context,
+			    struct pmusamp_set *sets, size_t nr,
+			    size_t set_size)
+{
+	return call_vector(context, PMUSAMP_READ_SETS, sets, nr, set_size);
+}
+
+int pmusamp_delete_set(struct pmusamp_context *context, unsigned int index)
+{
+	const struct pmusamp_set set = { .index = index };
+	int err;
+
+	pthread_mutex_lock(&context->lock);
+	err = call_vector(context, PMUSAMP_DELETE_SETS, &set, 1, sizeof(set));
+	for (unsigned int i = 0; !err && i < PMUSAMP_MAX_COUNTERS; i++) {
+		if (context->counter_sets[i] == index)
+			context->kernel_counters &= ~(UINT64_C(1) << i);
+	}
+	pthread_mutex_unlock(&context->lock);
+	return err;
+}
+
+double pmusamp_estimate(const struct pmusamp_count *count)
+{
+	if (count->out_time_running == count->out_time_enabled)
+		return (double)count->out_value;
+	if (!count->out_time_running)
+		return NAN;
+	return (double)count->out_value * (double)count->out_time_enabled /
+	       (double)count->out_time_running;
 }
 
 int pmusamp_inspect_counter_sized(struct pmusamp_context *context,

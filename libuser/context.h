@@ -11,8 +11,9 @@
  * struct pmusamp_context - the library's side of a context
  * @fd: the module's side
  * @has_registers: the format is known to record registers
- * @lock: keeps @kernel_counters in step with the module's counters
+ * @lock: keeps the next two in step with the module's counters
  * @kernel_counters: a bit for each counter that counts in kernel mode
+ * @counter_sets: the set of each counter
  * @page_bytes: the size of a ring's control page
  * @ring_bytes: the size of its data
  * @nr_rings: the length of @rings
@@ -23,6 +24,7 @@ struct pmusamp_context {
 	bool has_registers;
 	pthread_mutex_t lock;
 	uint64_t kernel_counters;
+	uint8_t counter_sets[PMUSAMP_MAX_COUNTERS];
 	size_t page_bytes;
 	size_t ring_bytes;
 	unsigned int nr_rings;

@@ -124,3 +124,27 @@ long pmusamp_drain(struct pmusamp_context *context,
 	}
 	return nr;
 }
+
+long pmusamp_drain_all(struct pmusamp_context *context,
+		       int (*visit)(const struct pmusamp_record *record,
+				    void *data),
+		       void *data)
+{
+	struct pmusamp_status status;
+	long total = 0;
+
+	do {
+		long nr;
+		int err;
+
+		err = pmusamp_flush(context) ?:
+			      pmusamp_get_status(context, &status);
+		if (err)
+			return err;
+		nr = pmusamp_drain(context, visit, data);
+		if (nr < 0)
+			return nr;
+		total += nr;
+	} while (status.out_held);
+	return total;
+}

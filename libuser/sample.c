@@ -2,26 +2,57 @@
 /* Finding the optional fields of a sample. */
 #include "base.h"
 
-/* Up to the registers, each field before this one is a single word. */
-#define KNOWN_FIELDS (2 * PMUSAMP_FIELD_REGISTERS - 1)
+#define KNOWN_FIELDS (2 * PMUSAMP_FIELD_STACK - 1)
+
+/* A mask, then a word for each of its bits. The others before the stack are one word. */
+#define MASKED_FIELDS (PMUSAMP_FIELD_REGISTERS | PMUSAMP_FIELD_COUNTERS)
 
 const __u64 *pmusamp_sample_field(const struct pmusamp_sample_record *sample,
 				  unsigned int field)
 {
-	const __u64 *const words = (const __u64 *)(sample + 1);
+	const __u64 *word = (const __u64 *)(sample + 1);
 
 	if (!(sample->fields & field & KNOWN_FIELDS) || (field & (field - 1)))
 		return NULL;
-	return words + __builtin_popcount(sample->fields & (field - 1));
+	for (unsigned int earlier = 1; earlier < field; earlier <<= 1) {
+		if (sample->fields & earlier & MASKED_FIELDS)
+			word += __builtin_popcountll(*word);
+		word += !!(sample->fields & earlier);
+	}
+	return word;
+}
+
+static const __u64 *masked_word(const __u64 *mask, unsigned int bit)
+{
+	if (!mask || bit >= 64 || !(*mask & (1ULL << bit)))
+		return NULL;
+	return mask + 1 + __builtin_popcountll(*mask & ((1ULL << bit) - 1));
 }
 
 const __u64 *pmusamp_sample_register(const struct pmusamp_sample_record *sample,
 				     unsigned int reg)
 {
-	const __u64 *const mask =
-		pmusamp_sample_field(sample, PMUSAMP_FIELD_REGISTERS);
+	return masked_word(
+		pmusamp_sample_field(sample, PMUSAMP_FIELD_REGISTERS), reg);
+}
 
-	if (!mask || reg >= 64 || !(*mask & (1ULL << reg)))
-		return NULL;
-	return mask + 1 + __builtin_popcountll(*mask & ((1ULL << reg) - 1));
+const __u64 *pmusamp_sample_counter(const struct pmusamp_sample_record *sample,
+				    unsigned int index)
+{
+	return masked_word(pmusamp_sample_field(sample, PMUSAMP_FIELD_COUNTERS),
+			   index);
+}
+
+const struct pmusamp_stack *pmusamp_record_stack(
+	const struct pmusamp_record *record)
+{
+	const struct pmusamp_total_record *const total = (const void *)record;
+
+	if (record->type == PMUSAMP_RECORD_SAMPLE)
+		return (const void *)pmusamp_sample_field((const void *)record,
+							  PMUSAMP_FIELD_STACK);
+	if (record->type == PMUSAMP_RECORD_TOTAL &&
+	    (total->fields & PMUSAMP_FIELD_STACK))
+		return (const void *)(total + 1);
+	return NULL;
 }

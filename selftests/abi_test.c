@@ -260,6 +260,7 @@ TEST(entries_can_grow)
 		uint64_t later;
 	} counts[2] = { [1].count = { .index = 7, .out_value = 1 } };
 	const uintptr_t array = (uintptr_t)entries;
+	char known[16];
 
 	entries[0].counter = client_counter("page-faults", 0);
 	entries[1].counter = entries[0].counter;
@@ -276,10 +277,11 @@ TEST(entries_can_grow)
 				   sizeof(counts[0])),
 		       BAD_ADDRESS, "0x10");
 
+	snprintf(known, sizeof(known), "%zu", sizeof(struct pmusamp_counter));
 	entries[1].later = 1;
 	EXPECT_REFUSAL(call_vector(fd, PMUSAMP_WRITE_COUNTERS, array,
 				   sizeof(entries[0])),
-		       UNKNOWN_TAIL, "56");
+		       UNKNOWN_TAIL, known);
 	entries[1].later = 0;
 	EXPECT_EQ(0, call_vector(fd, PMUSAMP_WRITE_COUNTERS, array,
 				 sizeof(entries[0])));

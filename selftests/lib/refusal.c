@@ -44,6 +44,8 @@ static const int errors[] = {
 	[PMUSAMP_REASON_ALREADY_LOADED] = EEXIST,
 	[PMUSAMP_REASON_KERNEL_LACKS] = EOPNOTSUPP,
 	[PMUSAMP_REASON_NO_MODULE] = ENODEV,
+	[PMUSAMP_REASON_NO_SET] = ENXIO,
+	[PMUSAMP_REASON_NO_ROOM] = ENOSPC,
 };
 
 static bool is_printable(const char *text)

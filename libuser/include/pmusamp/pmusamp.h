@@ -103,6 +103,29 @@ int pmusamp_read_counters_sized(struct pmusamp_context *context,
 	pmusamp_read_counters_sized(context, counts, nr, \
 				    sizeof(struct pmusamp_count))
 
+/* Write a set before the counters that belong to it. */
+int pmusamp_write_sets_sized(struct pmusamp_context *context,
+			     const struct pmusamp_set *sets, size_t nr,
+			     size_t set_size);
+#define pmusamp_write_sets(context, sets, nr) \
+	pmusamp_write_sets_sized(context, sets, nr, sizeof(struct pmusamp_set))
+
+/* Each entry's index says which set it wants. */
+int pmusamp_read_sets_sized(struct pmusamp_context *context,
+			    struct pmusamp_set *sets, size_t nr,
+			    size_t set_size);
+#define pmusamp_read_sets(context, sets, nr) \
+	pmusamp_read_sets_sized(context, sets, nr, sizeof(struct pmusamp_set))
+
+/* Deletes its counters too. */
+int pmusamp_delete_set(struct pmusamp_context *context, unsigned int index);
+
+/*
+ * The count scaled to all the time that was enabled. It is exact only if the
+ * counter ran throughout, and NaN if it never ran in that time.
+ */
+double pmusamp_estimate(const struct pmusamp_count *count);
+
 int pmusamp_inspect_counter_sized(struct pmusamp_context *context,
 				  unsigned int index,
 				  struct pmusamp_inspect *inspect,
@@ -158,6 +181,15 @@ long pmusamp_drain(struct pmusamp_context *context,
 				void *data),
 		   void *data);
 
+/*
+ * Flushes and drains until the format holds nothing back, so that @visit has seen
+ * every sample delivered before the call. Returns as pmusamp_drain() does.
+ */
+long pmusamp_drain_all(struct pmusamp_context *context,
+		       int (*visit)(const struct pmusamp_record *record,
+				    void *data),
+		       void *data);
+
 /* The first word of one PMUSAMP_FIELD_*, or NULL if the sample lacks it. */
 const __u64 *pmusamp_sample_field(const struct pmusamp_sample_record *sample,
 				  unsigned int field);
@@ -165,6 +197,14 @@ const __u64 *pmusamp_sample_field(const struct pmusamp_sample_record *sample,
 /* A register by its number in <asm/perf_regs.h>, or NULL likewise. */
 const __u64 *pmusamp_sample_register(const struct pmusamp_sample_record *sample,
 				     unsigned int reg);
+
+/* The recorded value of a counter, by its index, or NULL likewise. */
+const __u64 *pmusamp_sample_counter(const struct pmusamp_sample_record *sample,
+				    unsigned int index);
+
+/* The call stack of a sample or a total, or NULL if it has none. */
+const struct pmusamp_stack *pmusamp_record_stack(
+	const struct pmusamp_record *record);
 
 #ifdef __cplusplus
 }
