@@ -39,7 +39,7 @@ agrees_with_callgrind() {
 		says '^Method: +PEBS, batched' ' 0 lost$' && [ -s "$work/top" ] || return
 	grep ^Samples: "$report"
 	while read -r name percent; do
-		near "$name" "$(share "$name")" "$percent" 1 || return
+		says " $name +squeeze\$" && near "$name" "$(share "$name")" "$percent" 1 || return
 	done <"$work/top"
 }
 
