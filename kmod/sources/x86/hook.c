@@ -13,6 +13,9 @@
 
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_REGS
 
+#define RECORD_FUNCTION "perf_event_output"
+#define COLLISION_FUNCTION "perf_log_lost_samples"
+
 static struct perf_event *batched_event(struct pt_regs *call)
 {
 	struct perf_event *event = (void *)regs_get_kernel_argument(call, 0);
@@ -36,6 +39,18 @@ static void catch_record(unsigned long ip, unsigned long parent_ip,
 				   (void *)regs_get_kernel_argument(call, 2));
 }
 
+/*
+ * Without hardware reload, perf sets a counter afresh only for a record that it
+ * keeps. After a collision it would take no sample until its thread next ran.
+ */
+static void reload_counter(struct perf_event *event)
+{
+	if (!event_runs_here(event))
+		return;
+	event->pmu->stop(event, PERF_EF_UPDATE);
+	event->pmu->start(event, PERF_EF_RELOAD);
+}
+
 /* perf_log_lost_samples(event, lost): records that named two PEBS counters. */
 static void catch_collisions(unsigned long ip, unsigned long parent_ip,
 			     struct ftrace_ops *ops, struct ftrace_regs *fregs)
@@ -43,48 +58,62 @@ static void catch_collisions(unsigned long ip, unsigned long parent_ip,
 	struct pt_regs *call = ftrace_get_regs(fregs);
 	struct perf_event *event = (void *)regs_get_kernel_argument(call, 0);
 
-	if (event_is_ours(event))
-		pmusamp_tally_add(event_channel(event)->tally, lost_collided,
-				  regs_get_kernel_argument(call, 1));
+	if (!event_is_ours(event))
+		return;
+	pmusamp_tally_add(event_channel(event)->tally, lost_collided,
+			  regs_get_kernel_argument(call, 1));
+	if (!batched_event(call))
+		reload_counter(event);
 }
 
-/* Without PERMANENT, kernel.ftrace_enabled=0 would stop them silently. */
-#define HOOK_FLAGS (FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT)
-
-static struct hook {
-	const char *function;
-	struct ftrace_ops ops;
-} hooks[] = {
-	{ "perf_event_output", { .func = catch_record, .flags = HOOK_FLAGS } },
-	{ "perf_log_lost_samples",
-	  { .func = catch_collisions, .flags = HOOK_FLAGS } },
+/* Without PERMANENT, kernel.ftrace_enabled=0 would stop it silently. */
+static struct ftrace_ops record_hook = {
+	.func = catch_record,
+	.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT,
 };
 
-static unsigned int nr_hooks __ro_after_init;
+/*
+ * Unbatched counters need this one too. It costs nothing until records collide, so
+ * it stays while the module does, and must not keep ftrace from being turned off.
+ */
+static struct ftrace_ops collision_hook = {
+	.func = catch_collisions,
+	.flags = FTRACE_OPS_FL_SAVE_REGS,
+};
+
+static bool catches_collisions __ro_after_init;
 static const char *untraceable __ro_after_init;
 
 /* Looking a name up takes tens of milliseconds, so it is done only once. */
+static bool __init aim(struct ftrace_ops *hook, const char *function)
+{
+	char name[32];
+
+	/* ftrace edits the name as it parses it. */
+	strscpy(name, function, sizeof(name));
+	return !ftrace_set_filter(hook, name, strlen(name), 1);
+}
+
 void __init pmusamp_hook_init(void)
 {
-	const bool can_collide = pmusamp_pebs_record_format >=
-					 PEBS_FORMAT_MEMORY &&
-				 pmusamp_pebs_record_format < PEBS_FORMAT_TSC;
+	if (!aim(&record_hook, RECORD_FUNCTION))
+		untraceable = RECORD_FUNCTION;
+	if (pmusamp_pebs_record_format < PEBS_FORMAT_MEMORY ||
+	    pmusamp_pebs_record_format >= PEBS_FORMAT_TSC)
+		return;
 
-	nr_hooks = can_collide ? 2 : 1;
-	for (unsigned int i = 0; i < nr_hooks; i++) {
-		char name[32];
-
-		/* ftrace edits the name as it parses it. */
-		strscpy(name, hooks[i].function, sizeof(name));
-		if (ftrace_set_filter(&hooks[i].ops, name, strlen(name), 1))
-			untraceable = hooks[i].function;
-	}
+	catches_collisions = aim(&collision_hook, COLLISION_FUNCTION) &&
+			     !register_ftrace_function(&collision_hook);
+	if (!catches_collisions)
+		untraceable = COLLISION_FUNCTION;
 }
 
 void pmusamp_hook_exit(void)
 {
-	for (unsigned int i = 0; i < nr_hooks; i++)
-		ftrace_free_filter(&hooks[i].ops);
+	if (catches_collisions)
+		unregister_ftrace_function(&collision_hook);
+	ftrace_free_filter(&collision_hook);
+	ftrace_free_filter(&record_hook);
 }
 
 int pmusamp_hook_check(struct pmusamp_reason *reason)
@@ -97,31 +126,21 @@ int pmusamp_hook_check(struct pmusamp_reason *reason)
 		untraceable);
 }
 
-static void unregister_hooks(unsigned int nr)
-{
-	while (nr--)
-		unregister_ftrace_function(&hooks[nr].ops);
-}
-
 int pmusamp_hook_start(struct pmusamp_reason *reason)
 {
-	for (unsigned int i = 0; i < nr_hooks; i++) {
-		const int err = register_ftrace_function(&hooks[i].ops);
+	const int err = register_ftrace_function(&record_hook);
 
-		if (!err)
-			continue;
-		unregister_hooks(i);
-		return pmusamp_refuse(
-			reason, NO_BATCH,
-			"ftrace refuses to hook %s() (error %d), so batches would lose records; set kernel.ftrace_enabled=1",
-			hooks[i].function, -err);
-	}
-	return 0;
+	if (!err)
+		return 0;
+	return pmusamp_refuse(
+		reason, NO_BATCH,
+		"ftrace refuses to hook %s() (error %d), so batches would lose records; set kernel.ftrace_enabled=1",
+		RECORD_FUNCTION, -err);
 }
 
 void pmusamp_hook_stop(void)
 {
-	unregister_hooks(nr_hooks);
+	unregister_ftrace_function(&record_hook);
 }
 
 #else /* CONFIG_DYNAMIC_FTRACE_WITH_REGS */
