@@ -7,6 +7,8 @@
 
 #define CHUNK 64
 #define TSC_SHIFT 22
+#define MOMENT_TICKS 2048 /* about a microsecond */
+#define MOMENT_TRIES 8
 
 /* Too large for the stack. */
 struct chunk {
@@ -34,6 +36,22 @@ int __init pmusamp_records_init(void)
 void pmusamp_records_exit(void)
 {
 	free_percpu(chunks);
+}
+
+/*
+ * A delay between the two readings, by an SMI or a hypervisor, makes a whole batch
+ * late by as much. In this order it cannot date a sample before its mapping.
+ */
+static struct moment read_both_clocks(void)
+{
+	unsigned int tries = MOMENT_TRIES;
+	struct moment now;
+
+	do {
+		now.tsc = rdtsc_ordered();
+		now.time = local_clock();
+	} while (rdtsc_ordered() - now.tsc > MOMENT_TICKS && --tries);
+	return now;
 }
 
 u64 pmusamp_records_earliest(struct perf_event *event)
@@ -116,11 +134,8 @@ void pmusamp_records_deliver(struct perf_event *event,
 		.samples = chunk->samples,
 		.fields = tap->channel->fields,
 	};
-	struct moment now;
+	const struct moment now = read_both_clocks();
 
-	/* In this order, a delay cannot date a sample before its mapping. */
-	now.tsc = rdtsc_ordered();
-	now.time = local_clock();
 	if ((flags & PMUSAMP_SAMPLE_BATCHED) &&
 	    (layout->tsc == PEBS_ABSENT || !ns_per_tick)) {
 		batch.fields |= PMUSAMP_FIELD_EARLIEST;
