@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* The guest's settings under /proc/sys/kernel. */
+#ifndef SELFTESTS_SYSCTL_H
+#define SELFTESTS_SYSCTL_H
+
+#include <stdbool.h>
+
+/* Returns whether Linux accepted it. */
+bool sysctl_set(const char *name, long value);
+
+/* A rate at which perf throttles nothing. */
+#define SYSCTL_AMPLE_RATE 10000000
+
+/* Sets kernel.perf_event_max_sample_rate, and returns what it was. */
+long sysctl_set_sample_rate(long rate);
+
+#endif /* SELFTESTS_SYSCTL_H */
