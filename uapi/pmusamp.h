@@ -196,8 +196,8 @@ struct pmusamp_create {
 #define PMUSAMP_FIELD_REGISTERS (1U << 5)
 /*
  * The counter's record_mask, then a __u64 for each bit, lowest first: what that
- * counter has counted on this target since it was loaded or last reset. Absent
- * if the mask is zero.
+ * counter has counted on this thread or CPU since it was loaded or last reset.
+ * Absent if the mask is zero.
  */
 #define PMUSAMP_FIELD_COUNTERS (1U << 6)
 /* A struct pmusamp_stack. */
@@ -293,8 +293,7 @@ struct pmusamp_histogram_arg {
  *	for PMUSAMP_FIELD_COUNTERS; at most PMUSAMP_MAX_RECORDED
  * @reset_mask: a bit for each counter whose recorded value starts again from zero
  *	after each of this one's samples. They must only count, and their totals
- *	in PMUSAMP_READ_COUNTERS go on. With PMUSAMP_LOAD_INHERIT, every recorded
- *	counter must be reset
+ *	in PMUSAMP_READ_COUNTERS go on
  * @set: the set that it belongs to, as must the counters in both masks
  * @switch_after: the overflows after which its set gives way to the next; 0 for
  *	never. Its period starts afresh whenever the set's turn comes

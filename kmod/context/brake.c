@@ -56,10 +56,8 @@ struct brake {
 	struct waiter waiters[PMUSAMP_MAX_WAITERS];
 };
 
-static void add_task_works(struct irq_work *work);
-
 /* One for each CPU, so that it runs before the thread does again. */
-static DEFINE_PER_CPU(struct irq_work, adder) = IRQ_WORK_INIT(add_task_works);
+static DEFINE_PER_CPU(struct irq_work, adder);
 static DEFINE_PER_CPU(struct llist_head, new_waiters);
 static bool was_used;
 
@@ -245,6 +243,15 @@ void pmusamp_brake_apply(struct brake *brake, struct pmusamp_ring *ring)
 
 	llist_add(&waiter->link, this_cpu_ptr(&new_waiters));
 	irq_work_queue(this_cpu_ptr(&adder));
+}
+
+/* The loader does not relocate a pointer in a per-CPU initialiser. */
+void __init pmusamp_brake_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		init_irq_work(per_cpu_ptr(&adder, cpu), add_task_works);
 }
 
 void pmusamp_brake_exit(void)

@@ -28,7 +28,8 @@ void pmusamp_brake_add_totals(const struct brake *brake,
 /* Lets every thread go, and gives up the brake. No sample may be on its way. */
 void pmusamp_brake_release(struct brake *brake);
 
-/* Once there are no contexts. */
+/* When the module is loaded and unloaded. */
+void pmusamp_brake_init(void);
 void pmusamp_brake_exit(void);
 
 /*

@@ -13,6 +13,7 @@ static atomic_t nr_contexts;
 
 int __init pmusamp_contexts_init(void)
 {
+	pmusamp_brake_init();
 	return pmusamp_stacks_init();
 }
 

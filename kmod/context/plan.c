@@ -137,18 +137,12 @@ int pmusamp_plan_check_tree(const struct pmusamp_context *context,
 
 	for_each_counter(counter, context) {
 		const struct pmusamp_counter *own = written(counter);
-		const u64 unreset = own->record_mask & ~own->reset_mask;
 
 		if (own->long_period)
 			return pmusamp_refuse(
 				reason, COMBINATION,
 				"perf cannot restart the counters of children, so the long period of counter %u cannot be inherited; load each thread, or set it to 0",
 				own->index);
-		if (unreset)
-			return pmusamp_refuse(
-				reason, COMBINATION,
-				"perf passes inherited counters from thread to thread, so the total of counter %u would be nobody's; have counter %u reset it too",
-				(u32)__ffs64(unreset), own->index);
 	}
 	return 0;
 }

@@ -209,8 +209,7 @@ static void interrupt_overflow(struct perf_event *event,
 			       struct pt_regs *regs)
 {
 	struct event_notes *notes = event_notes(event);
-	/* A thread of io_uring is born unseen, with the mean period. */
-	const u64 period = notes->period ?: event_attr(event)->sample_period;
+	const u64 period = notes->period;
 
 	notes->period = event_loaded_period(event);
 	event_set_next_period(event, pmusamp_event_draw(event));

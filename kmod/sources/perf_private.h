@@ -41,6 +41,15 @@ static inline struct pmusamp_channel *event_channel(
 #define NR_TASK_CONTEXTS \
 	(sizeof_field(struct task_struct, perf_event_ctxp) / sizeof(long))
 
+static inline struct perf_event_context *task_context(struct task_struct *task,
+						      unsigned int index)
+{
+	struct perf_event_context __rcu **contexts =
+		(void *)&task->perf_event_ctxp;
+
+	return rcu_dereference(contexts[index]);
+}
+
 /*
  * Returns the first of our events on @task that @match accepts, or NULL. Any
  * context, under RCU. Related threads swap their events, so never keep one.
@@ -50,12 +59,8 @@ static __always_inline struct perf_event *task_find_event(
 	bool (*match)(struct perf_event *event, const void *key),
 	const void *key)
 {
-	struct perf_event_context __rcu **contexts =
-		(void *)&task->perf_event_ctxp;
-
 	for (unsigned int i = 0; i < NR_TASK_CONTEXTS; i++) {
-		struct perf_event_context *context =
-			rcu_dereference(contexts[i]);
+		struct perf_event_context *context = task_context(task, i);
 		struct perf_event *event;
 
 		if (!context)
@@ -66,6 +71,21 @@ static __always_inline struct perf_event *task_find_event(
 				return event;
 	}
 	return NULL;
+}
+
+/*
+ * perf swaps the events of two related threads, instead of switching them, if they
+ * were cloned from one generation of one context. This keeps @child, which has not
+ * run yet, out of that. @unique must be no real generation. Under RCU.
+ */
+static inline void task_keep_own_events(struct task_struct *child, u64 unique)
+{
+	for (unsigned int i = 0; i < NR_TASK_CONTEXTS; i++) {
+		struct perf_event_context *context = task_context(child, i);
+
+		if (context)
+			context->parent_gen = unique;
+	}
 }
 
 /* The event behind a descriptor, or NULL. A name alone could be forged. */

@@ -20,23 +20,34 @@ static bool arm_newborn(struct perf_event *event, const void *unused)
 	return false;
 }
 
+static bool needs_own_events(struct perf_event *event, const void *unused)
+{
+	const struct pmusamp_counter *counter = &event_channel(event)->counter;
+
+	return counter->first_period || counter->record_mask;
+}
+
 /*
  * perf starts every child with the mean period, so threads that do the same work
  * would all be sampled at the same spot. Preemption is off, and @child has not
  * run yet.
  */
-static void probe_fork(void *data, struct task_struct *parent,
-		       struct task_struct *child)
+static void probe_birth(void *data, struct task_struct *child,
+			unsigned long clone_flags)
 {
-	check_trace_callback_type_sched_process_fork(probe_fork);
+	static atomic64_t generation;
+
+	check_trace_callback_type_task_newtask(probe_birth);
 
 	rcu_read_lock();
 	task_find_event(child, arm_newborn, NULL);
+	if (task_find_event(child, needs_own_events, NULL))
+		task_keep_own_events(child, atomic64_dec_return(&generation));
 	rcu_read_unlock();
 }
 
 static struct pmusamp_probe birth_probes[] = {
-	{ "sched_process_fork", probe_fork },
+	{ "task_newtask", probe_birth },
 	{},
 };
 
