@@ -3,17 +3,20 @@
 
 KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h)
-HEADER_DIRS := $(O)/include libuser/include libprofile/include kmod/include
+HEADER_DIRS := $(O)/include libuser/include libprofile/include
 
 .PHONY: install install-module install-user
 install: install-module install-user
 
-# A format module in another tree needs Module.symvers as well as the headers.
+# A format module in another tree needs Module.symvers, and headers that are kept
+# apart from user space's.
 install-module: module
 	$(say) INSTALL $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/extra/pmusamp.ko
 	$(Q)install -D -m 644 -t "$(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/extra" pmusamp.ko
 	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)/pmusamp/$(KERNEL_RELEASE)" \
 		$(MODULE_DIR)/Module.symvers
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)/pmusamp/include" uapi/pmusamp.h
+	$(Q)install -D -m 644 -t "$(DESTDIR)$(LIBDIR)/pmusamp/include/pmusamp" kmod/include/pmusamp/*.h
 ifeq ($(DESTDIR),)
 	$(Q)depmod $(KERNEL_RELEASE)
 endif

@@ -41,7 +41,7 @@ module_is_at_the_top() {
 everything_is_installed() {
 	build install KDIR="$kernel" DESTDIR="$root" PREFIX=/opt/pmusamp || return
 	cmp pmusamp.ko "$root/lib/modules/$(release_of pmusamp.ko)/extra/pmusamp.ko" &&
-		diff -r kmod/include "$prefix/include" | { ! grep -v "^Only in $prefix"; } &&
+		diff -r kmod/include/pmusamp "$prefix/lib/pmusamp/include/pmusamp" &&
 		(cd "$prefix" && ls -L bin/smpl_pebs include/linux/pmusamp.h \
 			lib/libpmusamp.a lib/libpmusamp.so lib/libpmusamp.so.0 \
 			lib/libpmusamp-profile.a lib/libpmusamp-profile.so.0 >/dev/null) &&
@@ -63,6 +63,13 @@ examples_link_with_the_shared_libraries() {
 	readelf -d "$work/example" | grep 'libpmusamp.*\.so\.0'
 }
 
+# Kbuild cannot take a path with a space in it.
+a_format_builds_on_its_own() {
+	cp -R examples/format "$work/format" && ln -s "$prefix" "$work/prefix" &&
+		build -C "$work/format" KDIR="$kernel" PREFIX="$work/prefix" &&
+		PATH=$PATH:/usr/sbin modinfo -F depends "$work/format/pmusamp_burst.ko" | grep -x pmusamp
+}
+
 only_our_names_are_exported() {
 	nm -D --defined-only "$prefix"/lib/*.so >"$work/symbols" &&
 		! grep ' [TDBR] ' "$work/symbols" | grep -v ' pmusamp_.*@'
@@ -78,6 +85,7 @@ ktap_test 'another KDIR replaces it' module_is_at_the_top "$kernel" '6\.12'
 ktap_test 'make install honours DESTDIR, PREFIX and KDIR' everything_is_installed
 ktap_test 'each installed header stands alone' headers_stand_alone
 ktap_test 'the examples link with the shared libraries' examples_link_with_the_shared_libraries
+ktap_test 'a format builds against the installed files alone' a_format_builds_on_its_own
 ktap_test 'the libraries export only versioned names of ours' only_our_names_are_exported
 ktap_test 'make clean leaves just the sources' clean_leaves_the_sources
 ktap_finish
