@@ -45,10 +45,16 @@ struct pmusamp_context *client_open(const char *format, uint32_t fields,
 	return context;
 }
 
+void client_start_thread(struct pmusamp_context *context, pid_t tid,
+			 unsigned int flags)
+{
+	client_need(!pmusamp_load_thread(context, tid, flags));
+	client_need(!pmusamp_start(context));
+}
+
 void client_start_self(struct pmusamp_context *context)
 {
-	client_need(!pmusamp_load_thread(context, 0, 0));
-	client_need(!pmusamp_start(context));
+	client_start_thread(context, 0, 0);
 }
 
 struct pmusamp_status client_status(struct pmusamp_context *context)
@@ -59,12 +65,33 @@ struct pmusamp_status client_status(struct pmusamp_context *context)
 	return status;
 }
 
-uint64_t client_count(struct pmusamp_context *context)
+struct pmusamp_count client_read(struct pmusamp_context *context,
+				 unsigned int index)
 {
-	struct pmusamp_count count = {};
+	struct pmusamp_count count = { .index = index };
 
 	client_need(!pmusamp_read_counters(context, &count, 1));
-	return count.out_value;
+	return count;
+}
+
+uint64_t client_count(struct pmusamp_context *context)
+{
+	return client_read(context, 0).out_value;
+}
+
+enum pmusamp_method client_method(struct pmusamp_context *context)
+{
+	struct pmusamp_inspect inspect;
+
+	client_need(!pmusamp_inspect_counter(context, 0, &inspect));
+	return inspect.out_method;
+}
+
+void client_add(struct pmusamp_context *context, unsigned int index,
+		struct pmusamp_counter counter)
+{
+	counter.index = index;
+	client_need(!pmusamp_write_counters(context, &counter, 1));
 }
 
 struct perf_event_attr client_attr(struct pmusamp_counter counter)

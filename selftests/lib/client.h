@@ -25,11 +25,22 @@ struct pmusamp_counter client_counter(const char *event, uint64_t period);
 struct pmusamp_context *client_open(const char *format, uint32_t fields,
 				    struct pmusamp_counter counter);
 
+/* Loads a thread and starts. @flags are PMUSAMP_LOAD_*. */
+void client_start_thread(struct pmusamp_context *context, pid_t tid,
+			 unsigned int flags);
+
 /* Loads the calling thread and starts. */
 void client_start_self(struct pmusamp_context *context);
 
 struct pmusamp_status client_status(struct pmusamp_context *context);
 uint64_t client_count(struct pmusamp_context *context);
+struct pmusamp_count client_read(struct pmusamp_context *context,
+				 unsigned int index);
+enum pmusamp_method client_method(struct pmusamp_context *context);
+
+/* Writes one more counter. */
+void client_add(struct pmusamp_context *context, unsigned int index,
+		struct pmusamp_counter counter);
 
 /* Stock perf, as the judge of what this guest can do. */
 struct perf_event_attr client_attr(struct pmusamp_counter counter);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -74,6 +75,24 @@ void subject_spin(unsigned long turns)
 #endif
 }
 
+void subject_walk(unsigned int turns)
+{
+	static const unsigned int word;
+	unsigned int loaded;
+
+#ifdef __aarch64__
+	asm volatile("1: ldr %w1, %2; subs %w0, %w0, 1; b.ne 1b"
+		     : "+r"(turns), "=&r"(loaded)
+		     : "m"(word)
+		     : "cc");
+#else
+	asm volatile("1: mov %2, %1; dec %0; jnz 1b"
+		     : "+r"(turns), "=&r"(loaded)
+		     : "m"(word)
+		     : "cc");
+#endif
+}
+
 static _Noreturn void obey(int socket)
 {
 	struct order order;
@@ -84,7 +103,7 @@ static _Noreturn void obey(int socket)
 	_exit(0);
 }
 
-static void wait_until_idle(const struct subject *subject)
+void subject_wait(const struct subject *subject)
 {
 	char byte;
 
@@ -107,19 +126,50 @@ struct subject subject_start(uid_t uid)
 		obey(sockets[1]);
 	}
 	close(sockets[1]);
-	wait_until_idle(&subject);
+	subject_wait(&subject);
 	return subject;
+}
+
+void subject_order(const struct subject *subject,
+		   void (*function)(unsigned int argument),
+		   unsigned int argument)
+{
+	const struct order order = { function, argument };
+
+	client_need(write(subject->socket, &order, sizeof(order)) ==
+		    sizeof(order));
 }
 
 void subject_call(const struct subject *subject,
 		  void (*function)(unsigned int argument),
 		  unsigned int argument)
 {
-	const struct order order = { function, argument };
+	subject_order(subject, function, argument);
+	subject_wait(subject);
+}
 
-	client_need(write(subject->socket, &order, sizeof(order)) ==
-		    sizeof(order));
-	wait_until_idle(subject);
+void subject_settle(const struct subject *subject)
+{
+	char path[32], state;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", subject->pid);
+	do {
+		FILE *const file = fopen(path, "r");
+
+		client_need(file && fscanf(file, "%*d %*s %c", &state) == 1);
+		fclose(file);
+	} while (state != 'S' && !usleep(1000));
+}
+
+struct subject subject_start_quiet(void)
+{
+	const struct subject subject = subject_start(0);
+
+	subject_call(&subject, subject_walk, 1);
+	subject_call(&subject, subject_fault, 1);
+	subject_call(&subject, subject_fault, 1);
+	subject_settle(&subject);
+	return subject;
 }
 
 int subject_finish(const struct subject *subject)

@@ -24,6 +24,11 @@ unsigned int subject_drain(struct pmusamp_context *context, pid_t tid);
 /* Runs a loop for @turns, which must not be 0. */
 void subject_spin(unsigned long turns);
 
+#define SUBJECT_WALK_INSTRUCTIONS 3
+
+/* The same with a load in each turn, beside the one branch. */
+void subject_walk(unsigned int turns);
+
 /* A child that waits for orders, and dies with its parent. */
 struct subject {
 	pid_t pid;
@@ -36,6 +41,18 @@ struct subject subject_start(uid_t uid);
 void subject_call(const struct subject *subject,
 		  void (*function)(unsigned int argument),
 		  unsigned int argument);
+
+/* The same without waiting; subject_wait() must follow. */
+void subject_order(const struct subject *subject,
+		   void (*function)(unsigned int argument),
+		   unsigned int argument);
+void subject_wait(const struct subject *subject);
+
+/* Starts one that takes no page fault unasked, and waits until it sleeps. */
+struct subject subject_start_quiet(void);
+
+/* Waits until it sleeps, so that it runs nothing more before its next order. */
+void subject_settle(const struct subject *subject);
 
 /* Has it exit, unless it has called exec, and returns its wait status. */
 int subject_finish(const struct subject *subject);

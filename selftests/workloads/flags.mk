@@ -6,3 +6,7 @@ FLAGS_scenes := -O2 -g -pthread
 
 # The archive has the symbols that Debian strips from the shared library.
 LIBS_squeeze := -l:libbz2.a
+
+# Needs no 32-bit C library.
+FLAGS_frames32 := -m32 -nostdlib -static
+X86_ONLY += frames32

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+/* Exact counts of a known loop, on every kind of target. */
+#include <kselftest_harness.h>
+
+#include "client.h"
+#include "subject.h"
+
+#define TURNS 1000000U
+
+enum {
+	INSTRUCTIONS,
+	BRANCHES,
+	LOADS,
+	NR_EVENTS
+};
+
+enum kind {
+	SELF,
+	TASK,
+	TREE,
+	CPU
+};
+
+FIXTURE(target)
+{
+	struct pmusamp_context *context;
+	struct subject subject;
+};
+
+FIXTURE_VARIANT(target)
+{
+	enum kind kind;
+	uint64_t loops;
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(target, self) { SELF, 1 };
+FIXTURE_VARIANT_ADD(target, task) { TASK, 1 };
+FIXTURE_VARIANT_ADD(target, tree) { TREE, 3 };
+FIXTURE_VARIANT_ADD(target, cpu) { CPU, 1 };
+/* clang-format on */
+
+FIXTURE_SETUP(target)
+{
+	struct pmusamp_context *context;
+
+	if (!client_perf_has("instructions"))
+		SKIP(return, "needs a PMU");
+	context = client_open(NULL, 0, client_counter("instructions", 0));
+	client_add(context, BRANCHES, client_counter("branches", 0));
+	client_add(context, LOADS, client_counter("L1-dcache-loads", 0));
+	self->context = context;
+
+	/* The CPU is watched from another. */
+	client_pin(1);
+	self->subject = subject_start_quiet();
+	client_pin(0);
+	if (variant->kind == CPU)
+		client_need(!pmusamp_load_cpu(context, 1));
+	else
+		client_need(!pmusamp_load_thread(
+			context, variant->kind == SELF ? 0 : self->subject.pid,
+			variant->kind == TREE ? PMUSAMP_LOAD_INHERIT : 0));
+}
+
+FIXTURE_TEARDOWN(target)
+{
+	pmusamp_close(self->context);
+}
+
+static void fork_and_walk(unsigned int generations, unsigned int turns)
+{
+	unsigned int depth = 0;
+
+	while (depth < generations && !fork())
+		depth++;
+	subject_walk(turns);
+	client_need(depth == generations || wait(NULL) > 0);
+	if (depth)
+		_exit(0);
+}
+
+static void walk_in_three_generations(unsigned int turns)
+{
+	fork_and_walk(2, turns);
+}
+
+static __attribute__((noipa)) void count_walk(FIXTURE_DATA(target) * self,
+					      enum kind kind,
+					      unsigned int turns,
+					      uint64_t *counts)
+{
+	for (unsigned int i = 0; i < NR_EVENTS; i++)
+		counts[i] = -client_read(self->context, i).out_value;
+
+	client_need(!pmusamp_start(self->context));
+	if (kind == SELF) {
+		subject_walk(turns);
+	} else {
+		subject_call(&self->subject,
+			     kind == TREE ? walk_in_three_generations :
+					    subject_walk,
+			     turns);
+		subject_settle(&self->subject);
+	}
+	client_need(!pmusamp_stop(self->context));
+
+	for (unsigned int i = 0; i < NR_EVENTS; i++)
+		counts[i] += client_read(self->context, i).out_value;
+}
+
+/* What surrounds the loop is the same each time, and cancels out. */
+TEST_F(target, twice_the_turns_less_once_is_exact)
+{
+	const uint64_t turns = variant->loops * TURNS;
+	uint64_t once[NR_EVENTS], twice[NR_EVENTS];
+
+	count_walk(self, variant->kind, 1,
+		   once); /* binds the C library's functions */
+	count_walk(self, variant->kind, TURNS, once);
+	count_walk(self, variant->kind, 2 * TURNS, twice);
+	EXPECT_EQ(SUBJECT_WALK_INSTRUCTIONS * turns,
+		  twice[INSTRUCTIONS] - once[INSTRUCTIONS]);
+	EXPECT_EQ(turns, twice[BRANCHES] - once[BRANCHES]);
+	EXPECT_EQ(turns, twice[LOADS] - once[LOADS]);
+}
+
+TEST(values_and_times_are_wider_than_32_bits)
+{
+	struct pmusamp_context *const context =
+		client_open(NULL, 0, client_counter("cpu-clock", 0));
+	struct pmusamp_count count;
+
+	ASSERT_EQ(0, pmusamp_load_cpu(context, 0));
+	ASSERT_EQ(0, pmusamp_start(context));
+	usleep(4400000);
+	count = client_read(context, 0);
+	EXPECT_LT(UINT32_MAX, count.out_value);
+	EXPECT_LT(UINT32_MAX, count.out_time_running);
+}
+
+TEST_HARNESS_MAIN
