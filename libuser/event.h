@@ -68,4 +68,10 @@ int pmusamp__encode_libpfm(struct encoding *encoding, const char *name);
 void pmusamp__offer_libpfm(struct nearest *nearest);
 bool pmusamp__libpfm_knows_cpu(void);
 
+/*
+ * event_netburst.c: adds what libpfm4 leaves out of the code for @full_name, its
+ * own spelling of the event. Returns false if the unit masks exclude each other.
+ */
+bool pmusamp__complete_netburst(char *full_name, struct event_code *code);
+
 #endif /* LIBUSER_EVENT_H */

@@ -3,6 +3,7 @@
 #include <perfmon/pfmlib_perf_event.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "event.h"
@@ -166,7 +167,12 @@ static int look_up(const struct encoding *encoding, const char *name,
 		(encoding->modes & PMUSAMP_COUNTER_USER ? PFM_PLM3 : 0) |
 		(encoding->modes & PMUSAMP_COUNTER_KERNEL ? PFM_PLM0 : 0);
 	struct perf_event_attr attr = {};
-	pfm_perf_encode_arg_t arg = { .attr = &attr, .size = sizeof(arg) };
+	char *full_name = NULL;
+	pfm_perf_encode_arg_t arg = {
+		.attr = &attr,
+		.fstr = &full_name,
+		.size = sizeof(arg),
+	};
 	pfm_event_info_t event;
 	int error;
 
@@ -181,7 +187,12 @@ static int look_up(const struct encoding *encoding, const char *name,
 		.config = { attr.config, attr.config1, attr.config2 },
 	};
 	*table = get_event(arg.idx, &event) ? event.pmu : PFM_PMU_NONE;
-	return PFM_SUCCESS;
+	if ((*table == PFM_PMU_INTEL_NETBURST ||
+	     *table == PFM_PMU_INTEL_NETBURST_P) &&
+	    !pmusamp__complete_netburst(full_name, code))
+		error = PFM_ERR_FEATCOMB;
+	free(full_name);
+	return error;
 }
 
 /* On a hybrid CPU each core type has a table, and only the first is searched. */
