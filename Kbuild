@@ -13,7 +13,8 @@ parts += $(addprefix sources/,channel diagnose overflow pmu tap together)
 parts += $(addprefix formats/,histogram record registry samples)
 parts += $(addprefix base/,facility locked period probe reason registers ring stack tally usercopy)
 
-x86-parts := $(addprefix sources/x86/,batch harvest hook layout pebs records)
+x86-parts := $(addprefix sources/x86/,batch harvest hook layout netburst pebs records)
+x86-parts += $(addprefix sources/x86/netburst,_counter _events _pmu _records _throttle)
 
 pmusamp-y := $(parts:%=kmod/%.o)
 pmusamp-$(CONFIG_X86) += $(x86-parts:%=kmod/%.o)

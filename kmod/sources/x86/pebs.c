@@ -6,6 +6,7 @@
 #include <asm/msr.h>
 
 #include "base/reason.h"
+#include "sources/x86/netburst.h"
 #include "sources/x86/pebs.h"
 #include "sources/x86/x86.h"
 
@@ -37,6 +38,11 @@ int __init pmusamp_x86_init(bool perf_has_pebs)
 	has_pebs = perf_has_pebs && is_intel() && !is_netburst();
 
 	err = pmusamp_records_init();
+	if (!err && is_netburst()) {
+		err = pmusamp_netburst_init();
+		if (err)
+			pmusamp_records_exit();
+	}
 	if (err || !has_pebs)
 		return err;
 
@@ -53,6 +59,8 @@ void pmusamp_x86_exit(void)
 {
 	if (has_pebs)
 		pmusamp_batch_exit();
+	if (is_netburst())
+		pmusamp_netburst_exit();
 	pmusamp_records_exit();
 }
 
@@ -90,9 +98,7 @@ static int check_netburst(struct pmusamp_reason *reason)
 			"needs an Intel NetBurst CPU (family 15), and this is %s family %u; use the \"%s\" format",
 			boot_cpu_data.x86_vendor_id, boot_cpu_data.x86,
 			has_pebs ? "pebs" : "default");
-	return pmusamp_refuse(
-		reason, NO_PEBS,
-		"there is no driver for NetBurst's PEBS; " USE_DEFAULT);
+	return pmusamp_netburst_check(reason);
 }
 
 int pmusamp_x86_check(enum pmusamp_precision precision,
@@ -109,6 +115,12 @@ int pmusamp_x86_describe(enum pmusamp_precision precision, char *page, int at)
 	struct pmusamp_reason reason;
 	const int start = at;
 
+	if (precision == PMUSAMP_PRECISION_NETBURST)
+		return sysfs_emit_at(
+			page, at,
+			" record=netburst%u record_bytes=%u batch=yes",
+			BITS_PER_LONG, pebs_least_bytes(NETBURST_FORMAT));
+
 	at += sysfs_emit_at(page, at, " record=fmt%u",
 			    pmusamp_pebs_record_format);
 	if (bytes)
@@ -118,15 +130,26 @@ int pmusamp_x86_describe(enum pmusamp_precision precision, char *page, int at)
 	return at - start;
 }
 
-int pmusamp_x86_choose(struct pmusamp_channel *channel,
+int pmusamp_check_may_batch(const struct pmusamp_channel *channel,
+			    struct pmusamp_reason *reason)
+{
+	if (channel->create_flags & PMUSAMP_CREATE_NO_BATCH)
+		return pmusamp_refuse(
+			reason, NO_BATCH,
+			"batches were turned off for this context; leave them on for cheaper samples");
+	if (channel->per_sample_work)
+		return pmusamp_refuse(
+			reason, NO_BATCH,
+			"counter %u needs an interrupt for each sample, for %s; do without that for batches",
+			channel->counter.index, channel->per_sample_work);
+	return 0;
+}
+
+static int choose_pebs(struct pmusamp_channel *channel,
 		       struct pmusamp_reason *reason)
 {
 	const bool has_eventing_ip = pmusamp_pebs_record_format >=
 				     PEBS_FORMAT_EVENTING_IP;
-	const int err = pmusamp_x86_check(channel->precision, reason);
-
-	if (err)
-		return err;
 
 	channel->attr.precise_ip = channel->counter.precise ?:
 					   has_eventing_ip  ? 2 :
@@ -145,4 +168,20 @@ int pmusamp_x86_choose(struct pmusamp_channel *channel,
 	channel->source = &pmusamp_interrupt_source;
 	channel->method = PMUSAMP_METHOD_PRECISE;
 	return 0;
+}
+
+int pmusamp_x86_choose(struct pmusamp_channel *channel,
+		       struct pmusamp_reason *reason)
+{
+	enum pmusamp_precision precision = channel->precision;
+	int err;
+
+	if (precision == PMUSAMP_PRECISION_ANY && is_netburst())
+		precision = PMUSAMP_PRECISION_NETBURST;
+	err = pmusamp_x86_check(precision, reason);
+	if (err)
+		return err;
+	return precision == PMUSAMP_PRECISION_NETBURST ?
+		       pmusamp_netburst_choose(channel, reason) :
+		       choose_pebs(channel, reason);
 }

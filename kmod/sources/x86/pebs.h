@@ -16,6 +16,10 @@
 extern unsigned int pmusamp_pebs_record_format;
 extern unsigned int pmusamp_pmu_version;
 
+/* Refuses if the channel's context or its work rules out batches. */
+int pmusamp_check_may_batch(const struct pmusamp_channel *channel,
+			    struct pmusamp_reason *reason);
+
 /* perf's DS area for this CPU. It is mapped on every Intel CPU, used or not. */
 static inline struct debug_store *pmusamp_this_ds(void)
 {
