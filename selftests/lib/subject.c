@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -121,6 +122,8 @@ struct subject subject_start(uid_t uid)
 	client_need(subject.pid >= 0);
 	if (!subject.pid) {
 		close(sockets[0]);
+		/* One thread's stack could else fill another's fresh pages. */
+		client_need(!prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 		if (uid != getuid())
 			client_become(uid);
 		obey(sockets[1]);
