@@ -10,8 +10,8 @@ CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wundef \
 	-Wformat=2 -Wno-unused-parameter $(if $(filter 1,$(WERROR)),-Werror)
-USER_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
-	-I$(O)/include -Ilibuser/include -Ilibprofile/include
+USER_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPMUSAMP_RELEASE=$(VERSION) \
+	-I$(O)/include -Ilibuser/include -Ilibprofile/include -iquote libprofile -iquote tools
 USER_CFLAGS := -std=gnu11 $(WARNINGS)
 
 # Debian's cross compilers would look in their own C library before a sysroot's.
