@@ -61,6 +61,8 @@ make install               with DESTDIR, PREFIX ($(PREFIX)) and KDIR
 make run                   a command in a guest with an emulated PMU:
                            [CPU=skylake] [KERNEL=6.12] [CMD='smpl_pebs ./app']
 make check [ONLY=WORDS]    every test, or those whose names match
+make bench                 guest instructions for each sample, against perf record:
+                           [CPU=skylake] [KERNEL=6.12]
 make lint                  the static checks alone
 make format                apply .clang-format
 make deps                  install the Debian packages that run and check need

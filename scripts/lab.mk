@@ -8,13 +8,18 @@ CMD ?= smpl_pebs shares
 unexport CMD
 export PMUSAMP_BUILD := $(O)
 
-.PHONY: run check lint format deps
+.PHONY: run bench check lint format deps
 
 run: export PMUSAMP_COMMAND := $(value CMD)
 run:
 	$(Q)scripts/install-packages lab $(KERNEL)
 	$(Q)selftests/vm/run --kernel $(KERNEL) $(if $(CPU),--cpu $(CPU)) --named-files \
 		$(RUN_FLAGS) -- "$$PMUSAMP_COMMAND"
+
+bench:
+	$(Q)scripts/install-packages lab $(KERNEL)
+	$(Q)selftests/vm/run --kernel $(KERNEL) $(if $(CPU),--cpu $(CPU)) --icount --smp 1 \
+		--timeout 1200 $(RUN_FLAGS) -- sample_cost.sh
 
 deps:
 	$(Q)scripts/install-packages all
