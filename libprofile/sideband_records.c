@@ -2,36 +2,9 @@
 /* What perf's records mean for an address space. See perf_event_open(2). */
 #include <sys/mman.h>
 
+#include "data/layout.h"
 #include "proc.h"
 #include "sideband.h"
-
-struct mmap2_record {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t start, size, offset;
-	union {
-		struct {
-			uint32_t major, minor;
-			uint64_t inode, generation;
-		};
-		struct {
-			uint8_t build_id_size, reserved[3];
-			uint8_t build_id[MAX_BUILD_ID_BYTES];
-		};
-	};
-	uint32_t protection, flags;
-	char path[];
-};
-
-struct comm_record {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-};
-
-struct task_record {
-	struct perf_event_header header;
-	uint32_t pid, parent;
-};
 
 /* The caller's own vDSO is the same only for a process of its word size. */
 static bool is_our_vdso(const struct mmap2_record *record)
