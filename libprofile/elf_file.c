@@ -154,6 +154,22 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset,
 	return found;
 }
 
+bool elf_file_offset(const struct elf_file *file, uint64_t address,
+		     uint64_t *offset)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		const uint64_t into = address - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && into < segment.p_filesz) {
+			*offset = segment.p_offset + into;
+			return true;
+		}
+	}
+	return false;
+}
+
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	Elf_Scn *section = NULL;

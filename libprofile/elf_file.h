@@ -43,6 +43,10 @@ uint64_t elf_file_extent(const struct elf_file *file);
 bool elf_file_address(const struct elf_file *file, uint64_t offset,
 		      uint64_t *address);
 
+/* The reverse, for an address whose bytes the file holds. */
+bool elf_file_offset(const struct elf_file *file, uint64_t address,
+		     uint64_t *offset);
+
 /* The section of that name, with its header, or NULL. */
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 

@@ -3,6 +3,7 @@
 #include <search.h>
 
 #include "image.h"
+#include "names/stored.h"
 
 /* Well within the usual limit on descriptors. Others are opened at the end. */
 #define MAX_HELD_FILES 256
@@ -92,6 +93,7 @@ static void free_image(void *node)
 {
 	struct image *image = node;
 
+	stored_free(image);
 	dwarf_end(image->dwarf);
 	symtab_free(&image->frames);
 	symtab_free(&image->symbols);
@@ -117,6 +119,7 @@ struct image *images_get(struct images *images, const struct image_key *key,
 	if (!image)
 		return NULL;
 	image->key = *key;
+	image->origin = &images->origin;
 	image->key.path = memcpy(image + 1, key->path, path_size);
 	if (sites_init(&image->sites) ||
 	    !tsearch(image, &images->tree, compare_keys)) {
@@ -128,6 +131,15 @@ struct image *images_get(struct images *images, const struct image_key *key,
 	if (key->kind == IMAGE_FILE)
 		hold(images, image, pid);
 	return image;
+}
+
+struct image *images_get_jit(struct images *images, uint32_t pid)
+{
+	char path[32];
+	const struct image_key key = { .kind = IMAGE_JIT, .path = path };
+
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", pid);
+	return images_get(images, &key, pid);
 }
 
 void images_free(struct images *images)

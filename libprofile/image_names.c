@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Symbols and source lines of an image, read when they are first wanted. */
 #include "image.h"
+#include "names/load.h"
+#include "names/stored.h"
 
 static int load_kernel(struct image *image)
 {
@@ -37,7 +39,7 @@ static int load_elf(struct image *image)
 	return err;
 }
 
-static int load(struct image *image)
+int image_load(struct image *image)
 {
 	if (image->loaded || image->key.kind == IMAGE_MEMORY)
 		return 0;
@@ -49,7 +51,7 @@ static int load(struct image *image)
 int image_locate_data(struct image *image, uint64_t offset,
 		      struct location *location)
 {
-	const int err = load(image);
+	const int err = image_load(image);
 
 	*location = (struct location){ .address = offset };
 	if (err)
@@ -59,7 +61,9 @@ int image_locate_data(struct image *image, uint64_t offset,
 		return 0;
 	location->symbol = symtab_find(&image->symbols, location->address);
 	if (location->symbol)
-		location->name = location->symbol->name;
+		location->name = symbol_shown(location->symbol);
+	else
+		stored_locate(image, offset, location);
 	return 0;
 }
 
@@ -117,4 +121,17 @@ const char *image_source(struct image *image, uint64_t address, int *line)
 	if (!row || dwarf_lineno(row, line))
 		return NULL;
 	return dwarf_linesrc(row, NULL, NULL);
+}
+
+int image_frames(struct image *image, uint64_t address,
+		 struct source_frame frames[MAX_SOURCE_FRAMES])
+{
+	frames[0] = (struct source_frame){};
+	frames[0].file = image_source(image, address, &frames[0].line);
+	return 1;
+}
+
+const char *image_why_unnamed(struct image *image)
+{
+	return image->stored_trouble ?: image->trouble;
 }

@@ -1,6 +1,48 @@
 // SPDX-License-Identifier: MIT
+#include "names/demangle.h"
 #include "symtab.h"
 #include "util.h"
+
+/* More than any program gives one function, bar identical code folding. */
+#define MAX_ALIASES 256
+
+int symbol_add_alias(struct symbol *symbol, const char *name)
+{
+	struct alias **last = &symbol->aliases;
+	const size_t size = strlen(name) + 1;
+
+	if (symbol->name && !strcmp(symbol->name, name))
+		return 0;
+	for (int nr = 1; *last; last = &(*last)->next, nr++)
+		if (nr == MAX_ALIASES || !strcmp((*last)->name, name))
+			return 0;
+	*last = malloc(sizeof(**last) + size);
+	if (!*last)
+		return refuse_memory();
+	(*last)->next = NULL;
+	memcpy((*last)->name, name, size);
+	return 0;
+}
+
+const char *symbol_shown(const struct symbol *symbol)
+{
+	/* Only a cache: few of a file's names are ever shown. */
+	if (symbol->name && !symbol->demangled)
+		((struct symbol *)symbol)->demangled = demangle(symbol->name);
+	return symbol->demangled ?: symbol->name;
+}
+
+void symbol_free(struct symbol *symbol)
+{
+	while (symbol->aliases) {
+		struct alias *alias = symbol->aliases;
+
+		symbol->aliases = alias->next;
+		free(alias);
+	}
+	free(symbol->demangled);
+	free(symbol->name);
+}
 
 int symtab_add(struct symtab *table, uint64_t start, uint64_t size, char *name,
 	       enum symbol_rank rank)
@@ -45,6 +87,17 @@ static int compare_symbols(const void *left, const void *right)
 	return compare_u64(a->start, b->start) ?: compare_aliases(a, b);
 }
 
+/* Without memory an alias is lost, and the name that is shown stays right. */
+static void merge(struct symbol *kept, struct symbol *other)
+{
+	if (other->name)
+		symbol_add_alias(kept, other->name);
+	for (struct alias *alias = other->aliases; alias; alias = alias->next)
+		symbol_add_alias(kept, alias->name);
+	kept->type = MAX(kept->type, other->type);
+	symbol_free(other);
+}
+
 void symtab_sort(struct symtab *table)
 {
 	struct symbol *symbols = table->symbols;
@@ -56,7 +109,7 @@ void symtab_sort(struct symtab *table)
 	qsort(symbols, table->nr, sizeof(*symbols), compare_symbols);
 	for (size_t i = 0; i < table->nr; i++) {
 		if (kept && symbols[kept - 1].start == symbols[i].start) {
-			free(symbols[i].name);
+			merge(&symbols[kept - 1], &symbols[i]);
 			continue;
 		}
 		reach = MAX(reach, symbols[i].end);
@@ -69,7 +122,7 @@ void symtab_sort(struct symtab *table)
 void symtab_free(struct symtab *table)
 {
 	for (size_t i = 0; i < table->nr; i++)
-		free(table->symbols[i].name);
+		symbol_free(&table->symbols[i]);
 	free(table->symbols);
 	*table = (struct symtab){};
 }

@@ -4,6 +4,7 @@
 #define LIBPROFILE_SYMTAB_H
 
 #include <gelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -13,13 +14,29 @@ enum symbol_rank {
 	RANK_OLD_VERSION,
 	RANK_LOCAL,
 	RANK_MADE_UP,
+	RANK_ALIAS, /* accepted, and not shown: "name@VERSION" */
+};
+
+enum symbol_type {
+	SYMBOL_FUNCTION,
+	SYMBOL_VARIABLE,
+	SYMBOL_RESOLVER, /* of an IFUNC: it runs once, to choose a variant */
+	SYMBOL_VARIANT, /* one that a resolver may choose */
+};
+
+struct alias {
+	struct alias *next;
+	char name[];
 };
 
 struct symbol {
 	uint64_t start, end;
 	uint64_t reach; /* the highest end up to here in the table */
 	char *name; /* NULL for a function that only its frame shows */
+	char *demangled; /* see symbol_shown() */
+	struct alias *aliases; /* its other names */
 	enum symbol_rank rank;
+	enum symbol_type type;
 };
 
 struct symtab {
@@ -30,9 +47,15 @@ struct symtab {
 /* Takes over @name, which is allocated or NULL, even if it fails. */
 int symtab_add(struct symtab *table, uint64_t start, uint64_t size, char *name,
 	       enum symbol_rank rank);
-/* Makes the table searchable, and keeps one name for each address. */
+/* Makes the table searchable, with one symbol for each address. */
 void symtab_sort(struct symtab *table);
 void symtab_free(struct symtab *table);
+
+/* Copies @name, unless the symbol has it already. */
+int symbol_add_alias(struct symbol *symbol, const char *name);
+/* Its name as the programmer wrote it, or NULL. */
+const char *symbol_shown(const struct symbol *symbol);
+void symbol_free(struct symbol *symbol);
 
 /* The innermost symbol that holds @address, or NULL. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);

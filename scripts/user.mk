@@ -79,7 +79,8 @@ $(ARCHIVES):
 SHARED_FLAGS = -shared -Wl,-z,defs,-soname,$*.so.$(SOVERSION),--version-script,$(filter %.map,$^)
 
 $(O)/lib/libpmusamp.so.$(VERSION): $(LIBUSER_OBJECTS) libuser/libpmusamp.map
-$(O)/lib/libpmusamp-profile.so.$(VERSION): $(LIBPROFILE_OBJECTS) \
+# libpmusamp does not export its matcher of misspelt names.
+$(O)/lib/libpmusamp-profile.so.$(VERSION): $(LIBPROFILE_OBJECTS) $(O)/obj/libuser/nearest.o \
 	libprofile/libpmusamp-profile.map $(O)/lib/libpmusamp.so.$(VERSION)
 $(SHARED): $(O)/lib/%.so.$(VERSION):
 	$(call link,$(SHARED_FLAGS) $(PROGRAM_LIBS))

@@ -11,7 +11,7 @@ from .arch import AMD64, Arch
 from .host import LabError, cached, say, tool
 
 PACKAGES = ("busybox-static", "linux-perf", "libc6-dev", "libpfm4-dev", "libdw-dev",
-            "libelf-dev", "libbz2-dev")
+            "libelf-dev", "libbz2-dev", "libiberty-dev", "libcapstone-dev")
 
 
 def sysroot(arch: Arch) -> Path:

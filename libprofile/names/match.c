@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* From a name that the user typed to the symbols that it may mean. */
+#include "../../libuser/nearest.h"
+#include "demangle.h"
+#include "load.h"
+#include "stored.h"
+
+/* The length of an operator's name at @text, whose brackets enclose nothing. */
+static size_t operator_length(const char *text)
+{
+	static const char word[] = "operator";
+	const size_t length = sizeof(word) - 1;
+
+	if (strncmp(text, word, length))
+		return 0;
+	if (!strncmp(text + length, "()", 2) ||
+	    !strncmp(text + length, "[]", 2))
+		return length + 2;
+	return length + strspn(text + length, "<>=-");
+}
+
+/* Just past the bracket that closes the one at @text, or its end. */
+static const char *skip_brackets(const char *text)
+{
+	int depth = 0;
+
+	do {
+		const size_t length = operator_length(text);
+
+		if (length) {
+			text += length;
+			continue;
+		}
+		if (!strncmp(text, "->", 2))
+			text++;
+		else if (strchr("<([{", *text))
+			depth++;
+		else if (strchr(">)]}", *text))
+			depth--;
+		text++;
+	} while (depth > 0 && *text);
+	return text;
+}
+
+/* Parameters, template arguments and tags may be left out, and so may spaces. */
+static const char *skip_optional(const char *text)
+{
+	if (!strncmp(text, "::<", 3))
+		return skip_brackets(text + 2);
+	if (*text == '<' || *text == '(' || *text == '[')
+		return skip_brackets(text);
+	return *text == ' ' ? text + 1 : NULL;
+}
+
+/* Whether a name says no more after @rest than "(int) const" or ".isra.0" does. */
+static bool is_only_detail(const char *rest)
+{
+	bool has_parameters = false;
+
+	while (*rest && *rest != '.') {
+		const char *next = skip_optional(rest);
+
+		has_parameters |= *rest == '(';
+		/* " const" may follow, but not a lambda's or a stub's name. */
+		if (!next && (!has_parameters || *rest == ':' || *rest == '@'))
+			return false;
+		rest = next ?: rest + 1;
+	}
+	/* Go and Java put a dot between the parts of a name. */
+	for (const char *const *suffix =
+		     (const char *const[]){ ".cold", ".part.", ".isra.",
+					    ".constprop.", ".lto_priv.",
+					    ".llvm.", ".localalias", NULL };
+	     *rest && *suffix; suffix++)
+		if (!strncmp(rest, *suffix, strlen(*suffix)))
+			return true;
+	return !*rest;
+}
+
+static bool matches_from(const char *shown, const char *wanted)
+{
+	const char *parameters = NULL;
+
+	while (*wanted) {
+		const size_t length = operator_length(shown);
+
+		if (length) {
+			if (strncmp(shown, wanted, length))
+				return false;
+			shown += length;
+			wanted += length;
+		} else if (*wanted == *shown) {
+			parameters = *shown == '(' ? shown : parameters;
+			wanted++;
+			shown++;
+		} else if (*wanted == ' ' || !strncmp(wanted - 1, "@@", 2)) {
+			wanted++;
+		} else {
+			shown = skip_optional(shown);
+			if (!shown)
+				return false;
+		}
+	}
+	if (parameters && skip_brackets(parameters) <= shown)
+		shown = parameters;
+	return is_only_detail(shown);
+}
+
+bool name_answers_to(const char *shown, const char *name)
+{
+	if (!strcmp(shown, name))
+		return true;
+	/* Any leading namespaces and classes may be left out. */
+	while (*shown) {
+		if (*shown == *name && matches_from(shown, name))
+			return true;
+		while (*shown && strncmp(shown, "::", 2))
+			shown = strchr("<([{", *shown) ? skip_brackets(shown) :
+							 shown + 1;
+		shown += *shown ? 2 : 0;
+	}
+	return false;
+}
+
+static bool spelling_answers_to(const char *spelling, const char *name)
+{
+	char *demangled;
+	bool answers;
+
+	if (name_answers_to(spelling, name))
+		return true;
+	demangled = demangle(spelling);
+	answers = demangled && name_answers_to(demangled, name);
+	free(demangled);
+	return answers;
+}
+
+bool symbol_answers_to(const struct symbol *symbol, const char *name)
+{
+	if (symbol->name && spelling_answers_to(symbol->name, name))
+		return true;
+	for (struct alias *alias = symbol->aliases; alias; alias = alias->next)
+		if (spelling_answers_to(alias->name, name))
+			return true;
+	return false;
+}
+
+/* The compiler splits these off a function; to reach one is not to call it. */
+static bool is_piece(const char *name)
+{
+	return strstr(name, ".cold") || strstr(name, ".part.");
+}
+
+ssize_t image_find_entries(struct image *image, const char *name,
+			   struct entry_point **entries)
+{
+	size_t nr = 0, capacity = 0;
+	const int err = image_load(image);
+
+	*entries = NULL;
+	if (err || !image->file.elf)
+		return err;
+	for (size_t i = 0; i < image->symbols.nr; i++) {
+		const struct symbol *symbol = &image->symbols.symbols[i];
+		struct entry_point *grown;
+		uint64_t offset;
+
+		if (!symbol->name || symbol->type == SYMBOL_VARIABLE ||
+		    (is_piece(symbol->name) && !is_piece(name)) ||
+		    !symbol_answers_to(symbol, name) ||
+		    !elf_file_offset(&image->file, symbol->start, &offset))
+			continue;
+		grown = reserve(*entries, &capacity, nr + 1, sizeof(*grown));
+		if (!grown) {
+			free(*entries);
+			*entries = NULL;
+			return refuse_memory();
+		}
+		*entries = grown;
+		grown[nr++] = (struct entry_point){ symbol, offset };
+	}
+	return nr;
+}
+
+/* Offers "ns::function" and "function" for "ns::function<int>(int) const". */
+static void offer_spelling(const char *spelling, struct nearest *nearest)
+{
+	char *demangled = demangle(spelling), *to = demangled, *last = NULL;
+	const char *from = demangled;
+
+	if (!demangled) {
+		if (!strchr(spelling, '@') || strchr(nearest->wanted, '@'))
+			pmusamp__offer_name(nearest, spelling);
+		return;
+	}
+	while (*from && (*from != '(' || from == demangled)) {
+		if (from != demangled && (*from == '<' || *from == '[')) {
+			from = skip_brackets(from);
+			continue;
+		}
+		if (*from == ':')
+			last = to + 1;
+		for (size_t nr = operator_length(from) ?: 1; nr; nr--)
+			*to++ = *from++;
+	}
+	*to = '\0';
+	pmusamp__offer_name(nearest, demangled);
+	if (last && !strchr(nearest->wanted, ':'))
+		pmusamp__offer_name(nearest, last);
+	free(demangled);
+}
+
+void symbol_offer_names(const struct symbol *symbol, struct nearest *nearest)
+{
+	if (symbol->name)
+		offer_spelling(symbol->name, nearest);
+	for (struct alias *alias = symbol->aliases; alias; alias = alias->next)
+		offer_spelling(alias->name, nearest);
+}
+
+void image_offer_names(struct image *image, struct nearest *nearest)
+{
+	stored_offer_names(image, nearest);
+	if (image_load(image))
+		return;
+	for (size_t i = 0; i < image->symbols.nr; i++)
+		if (image->symbols.symbols[i].type != SYMBOL_VARIABLE)
+			symbol_offer_names(&image->symbols.symbols[i], nearest);
+}
