@@ -7,11 +7,12 @@ ccflags-y += $(shell grep -sqw task_work_add $(objtree)/Module.symvers && echo -
 
 parts := main
 parts += $(addprefix interface/,calls device sysfs)
-parts += $(addprefix context/,brake context counters counting ending plan proof queue)
+parts += $(addprefix context/,brake context counters counting directory ending plan proof queue)
 parts += $(addprefix context/,rotation sets sink state store targets)
 parts += $(addprefix sources/,channel diagnose overflow pmu tap together)
 parts += $(addprefix formats/,histogram record registry samples)
-parts += $(addprefix base/,facility locked period probe reason registers ring stack tally usercopy)
+parts += $(addprefix base/,facility locked period probe reason registers ring stack tally)
+parts += $(addprefix base/,user_stack usercopy)
 
 x86-parts := $(addprefix sources/x86/,batch harvest hook layout netburst pebs records)
 x86-parts += $(addprefix sources/x86/netburst,_counter _events _pmu _records _throttle)

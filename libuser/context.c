@@ -36,6 +36,19 @@ static int open_device(void)
 		PMUSAMP_DEVICE);
 }
 
+int pmusamp__call_device(unsigned int request, struct pmusamp_call *call,
+			 size_t size)
+{
+	const int device = open_device();
+	int err;
+
+	if (device < 0)
+		return device;
+	err = pmusamp__call(device, request, call, size);
+	close(device);
+	return err;
+}
+
 static int copy_options(struct pmusamp_options *to,
 			const struct pmusamp_options *from, size_t size)
 {
@@ -61,7 +74,6 @@ static int create_in_module(const struct pmusamp_options *options,
 {
 	const char *const format = options->format ?: "";
 	const size_t length = strlen(format);
-	int device, err;
 
 	if (length >= sizeof(create->format))
 		return refuse(UNKNOWN_FORMAT, ENOENT,
@@ -84,13 +96,8 @@ static int create_in_module(const struct pmusamp_options *options,
 	};
 	memcpy(create->format, format, length + 1);
 
-	device = open_device();
-	if (device < 0)
-		return device;
-	err = pmusamp__call(device, PMUSAMP_CREATE, &create->call,
-			    sizeof(*create));
-	close(device);
-	return err;
+	return pmusamp__call_device(PMUSAMP_CREATE, &create->call,
+				    sizeof(*create));
 }
 
 static bool asks_for_registers(const struct pmusamp_options *options)

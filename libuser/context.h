@@ -35,6 +35,10 @@ struct pmusamp_context {
 int pmusamp__call(int fd, unsigned int request, struct pmusamp_call *call,
 		  size_t size);
 
+/* The same on the device. */
+int pmusamp__call_device(unsigned int request, struct pmusamp_call *call,
+			 size_t size);
+
 /* After a failure, pmusamp__unmap_rings() undoes the part that was done. */
 int pmusamp__map_rings(struct pmusamp_context *context,
 		       const struct pmusamp_create *created);

@@ -2,7 +2,7 @@
 /* Finding the optional fields of a sample. */
 #include "base.h"
 
-#define KNOWN_FIELDS (2 * PMUSAMP_FIELD_STACK - 1)
+#define KNOWN_FIELDS (2 * PMUSAMP_FIELD_USER_STACK - 1)
 
 /* A mask, then a word for each of its bits. The others before the stack are one word. */
 #define MASKED_FIELDS (PMUSAMP_FIELD_REGISTERS | PMUSAMP_FIELD_COUNTERS)
@@ -17,6 +17,12 @@ const __u64 *pmusamp_sample_field(const struct pmusamp_sample_record *sample,
 	for (unsigned int earlier = 1; earlier < field; earlier <<= 1) {
 		if (sample->fields & earlier & MASKED_FIELDS)
 			word += __builtin_popcountll(*word);
+		if (sample->fields & earlier & PMUSAMP_FIELD_STACK) {
+			const struct pmusamp_stack *const stack =
+				(const void *)word;
+
+			word += stack->nr_kernel + stack->nr_user;
+		}
 		word += !!(sample->fields & earlier);
 	}
 	return word;

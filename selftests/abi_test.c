@@ -206,9 +206,9 @@ TEST(create_arguments)
 	EXPECT_REFUSAL(create(&arg), BAD_ADDRESS, "0x10");
 
 	arg.arg = (uintptr_t)fields;
-	fields[1].reserved = 1;
+	fields[1].stack_bytes = 1;
 	EXPECT_REFUSAL(create(&arg), UNKNOWN_TAIL, "8");
-	fields[1].reserved = 0;
+	fields[1].stack_bytes = 0;
 	ASSERT_EQ(0, create(&arg));
 	EXPECT_EQ(FD_CLOEXEC, fcntl(arg.out_fd, F_GETFD));
 	EXPECT_EQ(1U << 20, arg.out_ring_bytes);

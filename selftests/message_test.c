@@ -65,8 +65,8 @@ TEST_F(notify, a_message_describes_its_sample)
 	for (unsigned int i = 0; i < FAULTS; i++) {
 		ASSERT_EQ(1, pmusamp_read_message(self->context, &message, -1));
 		EXPECT_EQ(PMUSAMP_MESSAGE_OVERFLOW, (int)message.type);
-		EXPECT_EQ(0U,
-			  message.flags | message.missed | message.reserved);
+		EXPECT_EQ(0U, message.flags | message.missed | message.request |
+				      message.ticket);
 		EXPECT_EQ(5, message.counter);
 		EXPECT_EQ(1, message.cpu);
 		EXPECT_EQ(self->subject.pid, (pid_t)message.pid);

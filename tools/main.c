@@ -16,7 +16,11 @@ struct subcommand {
 	const char *summary;
 };
 
-static const struct subcommand subcommands[] = { {} };
+static const struct subcommand subcommands[] = {
+	{ "ctl", ctl_main, EXIT_USAGE,
+	  "list running recorders, and switch them on and off" },
+	{}
+};
 
 static void print_help(FILE *out)
 {

@@ -34,12 +34,14 @@
 #define PMUSAMP_MAX_SETS 32 /* in one context */
 #define PMUSAMP_MIN_TIMEOUT 100000 /* nanoseconds, of a set */
 #define PMUSAMP_MAX_STACK_DEPTH 255 /* frames in one sample */
+#define PMUSAMP_MAX_STACK_BYTES 65528 /* of a stack's copy */
 #define PMUSAMP_MAX_WAITERS 512 /* threads that wait for one reader */
 #define PMUSAMP_MAX_TABLE_BYTES (1U << 22) /* of a histogram, for one CPU */
 #define PMUSAMP_MAX_TARGETS 8192 /* in one context */
 #define PMUSAMP_MAX_JITTER 90 /* percent */
 #define PMUSAMP_MAX_RING_BYTES (1U << 28) /* for one CPU */
 #define PMUSAMP_MAX_STRUCT_BYTES 4096 /* of a call, an entry or an argument */
+#define PMUSAMP_MAX_REQUEST_MS 3600000 /* that a request waits for its answer */
 
 /* Reasons */
 
@@ -94,6 +96,10 @@ enum pmusamp_reason_code {
 	/* Sets, and counters that work together */
 	PMUSAMP_REASON_NO_SET = 36, /* ENXIO: never written */
 	PMUSAMP_REASON_NO_ROOM = 37, /* ENOSPC: too few hardware counters */
+	/* Requests */
+	PMUSAMP_REASON_NO_CONTEXT = 38, /* ESRCH: closed, or another user's */
+	PMUSAMP_REASON_NOT_CONTROLLED = 39, /* EOPNOTSUPP */
+	PMUSAMP_REASON_NO_ANSWER = 40, /* ETIMEDOUT */
 };
 
 /**
@@ -138,6 +144,8 @@ struct pmusamp_call {
  * user-only, and do not batch. CPUs and the reader's own threads are refused.
  */
 #define PMUSAMP_CREATE_LOSSLESS (1U << 2)
+/* Receive other processes' PMUSAMP_CONTROL as PMUSAMP_MESSAGE_REQUEST. */
+#define PMUSAMP_CREATE_CONTROLLED (1U << 3)
 
 /**
  * struct pmusamp_create - PMUSAMP_CREATE
@@ -202,6 +210,8 @@ struct pmusamp_create {
 #define PMUSAMP_FIELD_COUNTERS (1U << 6)
 /* A struct pmusamp_stack. */
 #define PMUSAMP_FIELD_STACK (1U << 7)
+/* A struct pmusamp_user_stack. Absent for a thread that has no user mode. */
+#define PMUSAMP_FIELD_USER_STACK (1U << 8)
 
 /* There were more frames than the stack depth. */
 #define PMUSAMP_STACK_CUT (1U << 0)
@@ -224,18 +234,36 @@ struct pmusamp_stack {
 };
 
 /**
+ * struct pmusamp_user_stack - what unwinding without frame pointers needs
+ * @register_mask: as with PMUSAMP_FIELD_REGISTERS
+ * @address_bits: 32 or 64, as the thread's code has them
+ * @bytes: of the stack, a multiple of 8. Fewer than were asked for if it ends
+ *	sooner; a page that is not in memory reads as zeros
+ * @words: a register for each bit of the mask, then the stack from its pointer up
+ *
+ * Both are as the thread last left user mode, which with PEBS is a few
+ * instructions after the sample's address.
+ */
+struct pmusamp_user_stack {
+	__aligned_u64 register_mask;
+	__u32 address_bits;
+	__u32 bytes;
+	__aligned_u64 words[];
+};
+
+/**
  * struct pmusamp_fields_arg - the argument of "default", "pebs" and "pebs_p4"
  * @fields: the PMUSAMP_FIELD_* to add to each sample. All three have COOKIE,
- *	REGISTERS, COUNTERS and STACK; "pebs" also has DATA_ADDRESS, DATA_SOURCE
- *	and LATENCY. What the CPU cannot give is left out, and
+ *	REGISTERS, COUNTERS, STACK and USER_STACK; "pebs" also has DATA_ADDRESS,
+ *	DATA_SOURCE and LATENCY. What the CPU cannot give is left out, and
  *	PMUSAMP_INSPECT_COUNTER says why
  * @stack_depth: the most frames in a stack; 0 takes 127
- * @reserved: zero
+ * @stack_bytes: the most in a copy of the user stack, a multiple of 8; 0 takes 8192
  */
 struct pmusamp_fields_arg {
 	__u32 fields;
 	__u16 stack_depth;
-	__u16 reserved;
+	__u16 stack_bytes;
 };
 
 /**
@@ -454,7 +482,7 @@ enum pmusamp_state {
 /**
  * struct pmusamp_status - PMUSAMP_STATUS
  * @call: no flags
- * @out_id: the context's number in debug messages
+ * @out_id: the context's number, in debug messages and for PMUSAMP_LIST
  * @out_seed: the seed in force
  * @out_state: an enum pmusamp_state
  * @out_nr_targets: targets that are loaded
@@ -512,12 +540,101 @@ struct pmusamp_inspect {
 	struct pmusamp_reason out_why_fewer_fields;
 };
 
+/* Other processes' contexts */
+
+/**
+ * struct pmusamp_list - PMUSAMP_LIST: find the next context
+ * @call: no flags
+ * @after: the out_id of the previous call, or 0 for the first
+ * @pid: only a context that this process created, or that has one of its threads
+ *	as a target; 0 for any
+ * @reserved: zero
+ * @out_id: as in struct pmusamp_status; 0 if there is no more
+ * @out_pid: the process that created it
+ * @out_uid: its owner: that process's effective uid at the time
+ * @out_flags: PMUSAMP_CREATE_*
+ * @out_state: an enum pmusamp_state
+ * @out_nr_targets: targets that are loaded
+ * @out_nr_cpus: the CPUs among them
+ * @out_command: the creator's name; any bytes, and a NUL
+ * @out_format: as in struct pmusamp_create
+ *
+ * A caller sees the contexts of its own effective uid, or with CAP_SYS_ADMIN
+ * everyone's, if they were created within its pid namespace.
+ */
+struct pmusamp_list {
+	struct pmusamp_call call;
+	__aligned_u64 after;
+	__s32 pid;
+	__u32 reserved;
+	__aligned_u64 out_id;
+	__u32 out_pid;
+	__u32 out_uid;
+	__u32 out_flags;
+	__u32 out_state;
+	__u32 out_nr_targets;
+	__u32 out_nr_cpus;
+	char out_command[16];
+	char out_format[PMUSAMP_NAME_BYTES];
+};
+
+/* The module only passes these on. Refuse one that you do not know. */
+enum pmusamp_request {
+	PMUSAMP_REQUEST_ON = 1, /* start sampling */
+	PMUSAMP_REQUEST_OFF = 2, /* pause it */
+	PMUSAMP_REQUEST_DUMP = 3, /* write out what has been sampled */
+	PMUSAMP_REQUEST_ZERO = 4, /* start afresh */
+};
+
+#define PMUSAMP_ANSWER_BYTES 1024
+
+/**
+ * struct pmusamp_control - PMUSAMP_CONTROL: send a request, and await the answer
+ * @call: no flags
+ * @id: a context that PMUSAMP_LIST shows, with PMUSAMP_CREATE_CONTROLLED. It takes
+ *	one request at a time
+ * @request: an enum pmusamp_request
+ * @timeout_ms: how long to wait; 0 takes 10 seconds. A request that has not been
+ *	read by then is withdrawn
+ * @reserved: zero
+ * @out_refused: 1 if the answer has PMUSAMP_ANSWER_REFUSED, else 0
+ * @out_text: the answer's text
+ */
+struct pmusamp_control {
+	struct pmusamp_call call;
+	__aligned_u64 id;
+	__u32 request;
+	__u32 timeout_ms;
+	__u32 reserved;
+	__u32 out_refused;
+	char out_text[PMUSAMP_ANSWER_BYTES];
+};
+
+/* The request was not carried out. */
+#define PMUSAMP_ANSWER_REFUSED (1U << 0)
+
+/**
+ * struct pmusamp_answer - PMUSAMP_ANSWER
+ * @call: with PMUSAMP_ANSWER_* flags
+ * @ticket: the request's. If its sender no longer waits, the answer is dropped
+ * @text: a sentence for people; any bytes, and a NUL
+ */
+struct pmusamp_answer {
+	struct pmusamp_call call;
+	__aligned_u64 ticket;
+	char text[PMUSAMP_ANSWER_BYTES];
+};
+
 /* Calls. The size of the struct is not part of the number. */
 
 #define PMUSAMP_IOCTL_TYPE 0xD7
 
 /* On /dev/pmusamp: struct pmusamp_create */
 #define PMUSAMP_CREATE _IO(PMUSAMP_IOCTL_TYPE, 0x00)
+/* On /dev/pmusamp: struct pmusamp_list */
+#define PMUSAMP_LIST _IO(PMUSAMP_IOCTL_TYPE, 0x01)
+/* On /dev/pmusamp: struct pmusamp_control */
+#define PMUSAMP_CONTROL _IO(PMUSAMP_IOCTL_TYPE, 0x02)
 
 /*
  * A struct pmusamp_vector of struct pmusamp_counter; UNLOADED only. Writing a
@@ -532,6 +649,8 @@ struct pmusamp_inspect {
 #define PMUSAMP_LOAD _IO(PMUSAMP_IOCTL_TYPE, 0x13)
 /* struct pmusamp_status; any state. */
 #define PMUSAMP_STATUS _IO(PMUSAMP_IOCTL_TYPE, 0x14)
+/* struct pmusamp_answer; any state. */
+#define PMUSAMP_ANSWER _IO(PMUSAMP_IOCTL_TYPE, 0x1a)
 
 /*
  * These three take a struct pmusamp_vector of struct pmusamp_set. Writing creates
@@ -678,9 +797,11 @@ enum pmusamp_message_type {
 	/*
 	 * Every target is a thread that has exited, with all that it created,
 	 * or has left by a setuid exec. The context has been flushed. This
-	 * message follows all others, and is never lost.
+	 * message follows those of all samples, and is never lost.
 	 */
 	PMUSAMP_MESSAGE_END = 3,
+	/* Another process waits for PMUSAMP_ANSWER. It goes before all others. */
+	PMUSAMP_MESSAGE_REQUEST = 4,
 };
 
 /* The sample masked the context. The queue keeps room for such a message. */
@@ -691,7 +812,7 @@ enum pmusamp_message_type {
  * @type: an enum pmusamp_message_type; skip those that you do not know
  * @flags: PMUSAMP_MESSAGE_MASKED
  * @missed: overflow messages that found the queue full since the last read
- * @counter: the counter's index. This and the rest are for OVERFLOW alone
+ * @counter: the counter's index. From here to @cookie is for OVERFLOW alone
  * @cpu: as in struct pmusamp_sample_record
  * @pid: the same
  * @tid: the same
@@ -699,7 +820,8 @@ enum pmusamp_message_type {
  * @time: the same
  * @period: the same
  * @cookie: the counter's
- * @reserved: zero
+ * @request: an enum pmusamp_request, for REQUEST alone
+ * @ticket: likewise, for its answer
  *
  * read() waits for a message unless O_NONBLOCK is set. poll() gives POLLIN
  * while one is queued, and O_ASYNC raises SIGIO when one arrives.
@@ -716,7 +838,8 @@ struct pmusamp_message {
 	__aligned_u64 time;
 	__aligned_u64 period;
 	__aligned_u64 cookie;
-	__aligned_u64 reserved;
+	__u32 request;
+	__u32 ticket;
 };
 
 #endif /* _UAPI_LINUX_PMUSAMP_H */

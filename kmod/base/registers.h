@@ -33,6 +33,15 @@
 /* Any context. */
 void pmusamp_save_registers(u64 *to, const struct pt_regs *regs);
 
+static inline bool pmusamp_user_is_64bit(struct pt_regs *regs)
+{
+#ifdef CONFIG_X86
+	return user_64bit_mode(regs);
+#else
+	return !compat_user_mode(regs);
+#endif
+}
+
 static inline bool pmusamp_is_kernel_address(u64 address)
 {
 	return address >= TASK_SIZE_MAX;

@@ -11,6 +11,7 @@
 
 #include "base/registers.h"
 #include "base/stack.h"
+#include "base/user_stack.h"
 
 /* Task, softirq, hardirq and NMI, as interrupt_context_level() numbers them. */
 #define NR_LEVELS 4
@@ -165,12 +166,6 @@ static bool walk_user(struct walk *walk, struct pt_regs *regs, unsigned long ip)
 	return false;
 }
 
-static bool has_user_stack(void)
-{
-	return current->mm &&
-	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING));
-}
-
 const struct pmusamp_stack *pmusamp_walk_stack(
 	const struct pmusamp_sample *sample, struct pt_regs *regs,
 	unsigned int depth)
@@ -189,7 +184,7 @@ const struct pmusamp_stack *pmusamp_walk_stack(
 	}
 	stack->nr_kernel = walk.nr;
 
-	if (has_user_stack()) {
+	if (pmusamp_has_user_stack()) {
 		if (!regs || !user_mode(regs))
 			regs = task_pt_regs(current);
 		if (!walk_user(&walk, regs,

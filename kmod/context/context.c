@@ -8,7 +8,7 @@
 #include "base/stack.h"
 #include "context/context.h"
 
-static atomic64_t last_id;
+static atomic64_t nr_created;
 static atomic_t nr_contexts;
 
 int __init pmusamp_contexts_init(void)
@@ -31,7 +31,7 @@ unsigned int pmusamp_nr_contexts(void)
 
 u64 pmusamp_nr_contexts_created(void)
 {
-	return atomic64_read(&last_id);
+	return atomic64_read(&nr_created);
 }
 
 static int check_create(const struct pmusamp_create *create,
@@ -64,7 +64,7 @@ struct pmusamp_context *pmusamp_context_create(struct pmusamp_create *create,
 		return ERR_PTR(pmusamp_refuse_memory(reason, "a context"));
 
 	atomic_inc(&nr_contexts);
-	context->id = atomic64_inc_return(&last_id);
+	atomic64_inc(&nr_created);
 	context->seed = create->seed ?: get_random_u64();
 	context->flags = create->call.flags;
 	context->pid_ns = get_pid_ns(task_active_pid_ns(current));
@@ -75,6 +75,7 @@ struct pmusamp_context *pmusamp_context_create(struct pmusamp_create *create,
 	INIT_LIST_HEAD(&context->watch_link);
 
 	if (pmusamp_queue_init(&context->queue) ||
+	    pmusamp_directory_reserve(context) ||
 	    !zalloc_cpumask_var(&context->loaded_cpus, GFP_KERNEL_ACCOUNT))
 		err = pmusamp_refuse_memory(reason, "a context");
 	else
@@ -84,6 +85,7 @@ struct pmusamp_context *pmusamp_context_create(struct pmusamp_create *create,
 		return ERR_PTR(err);
 	}
 
+	pmusamp_directory_publish(context);
 	create->out_ring_bytes = context->store.ring_bytes;
 	create->out_nr_rings = context->store.format ? nr_cpu_ids : 0;
 	context_debug(
@@ -97,6 +99,7 @@ struct pmusamp_context *pmusamp_context_create(struct pmusamp_create *create,
 
 void pmusamp_context_destroy(struct pmusamp_context *context)
 {
+	pmusamp_directory_remove(context);
 	mutex_lock(&context->lock);
 	if (context_state(context) != PMUSAMP_STATE_UNLOADED)
 		pmusamp_unload(context);

@@ -9,6 +9,7 @@
  *     exec_update_lock         of a thread, while its taps are opened
  *       facility->lock, perf's own locks
  *     watched_lock             in ending.c, which only tries context->lock
+ *     directory_lock           in directory.c, which never takes context->lock
  *   queue->read_lock           among readers of messages
  *
  * The way of a sample (a source, sink.c, a format, a ring, the queue) runs in any
@@ -29,6 +30,7 @@
 #include "sources/source.h"
 
 #define COUNTER_NOTICES (PMUSAMP_COUNTER_NOTIFY | PMUSAMP_COUNTER_MASK)
+#define STACK_FIELDS (PMUSAMP_FIELD_STACK | PMUSAMP_FIELD_USER_STACK)
 #define ALL_SETS (~0UL)
 #define NO_HANDOVER S64_MAX
 
@@ -113,6 +115,20 @@ struct rotation {
 };
 
 /**
+ * struct listing - what other processes see of a context
+ * @owner: the creator's effective uid
+ * @creator: its process
+ * @command: its name
+ * @petition: the request that awaits an answer; under directory_lock
+ */
+struct listing {
+	kuid_t owner;
+	struct pid *creator;
+	char command[TASK_COMM_LEN];
+	struct petition *petition;
+};
+
+/**
  * struct pmusamp_context - what a context's descriptor stands for
  * @state: an enum pmusamp_state, and the gate that samples pass. Changed under
  *	@lock, except that a sample can turn RUNNING into MASKED
@@ -121,7 +137,8 @@ struct rotation {
  * @queue: messages
  * @brake: in lossless mode, while there are targets; else NULL
  * @rotation: of sets
- * @id: for debug messages
+ * @id: unique among those that exist
+ * @listing: for the directory
  * @seed: of all periods
  * @flags: PMUSAMP_CREATE_*
  * @lock: guards the rest
@@ -144,6 +161,7 @@ struct pmusamp_context {
 	struct rotation rotation;
 
 	u64 id;
+	struct listing listing;
 	u64 seed;
 	u32 flags;
 
@@ -241,13 +259,24 @@ u64 pmusamp_nr_contexts_created(void);
 int pmusamp_contexts_init(void);
 void pmusamp_contexts_exit(void);
 
+/* directory.c: process context, without context->lock. */
+
+/* Gives the context its id. Removing must follow, even after a failure. */
+int pmusamp_directory_reserve(struct pmusamp_context *context);
+void pmusamp_directory_publish(struct pmusamp_context *context);
+void pmusamp_directory_remove(struct pmusamp_context *context);
+
+/* Calls on the device, whose struct @call has been copied in. */
+int pmusamp_call_list(void *call, struct pmusamp_reason *reason);
+int pmusamp_call_control(void *call, struct pmusamp_reason *reason);
+
 /* All the rest are for process context, with context->lock held. */
 
 /* A call of <linux/pmusamp.h>, whose struct @call has been copied in. */
 typedef int pmusamp_call_fn(struct pmusamp_context *context, void *call,
 			    struct pmusamp_reason *reason);
 
-pmusamp_call_fn pmusamp_call_status;
+pmusamp_call_fn pmusamp_call_status, pmusamp_call_answer;
 
 /* state.c */
 

@@ -140,9 +140,10 @@ static struct context_counter *make_counter(
 		channel->wanted_fields &= ~PMUSAMP_FIELD_COUNTERS;
 	channel->create_flags = context->flags;
 	channel->sink = pmusamp_sink;
+	channel->owner = context;
 	counter->has_duties = written->record_mask || written->reset_mask ||
 			      written->switch_after ||
-			      (channel->wanted_fields & PMUSAMP_FIELD_STACK);
+			      (channel->wanted_fields & STACK_FIELDS);
 
 	err = pmusamp_channel_check(channel, reason);
 	if (!err && pmusamp_ledger_open(&counter->ledger))

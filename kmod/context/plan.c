@@ -169,7 +169,7 @@ const char *pmusamp_plan_per_sample_work(const struct context_counter *counter)
 		return "its message";
 	if (context->flags & PMUSAMP_CREATE_LOSSLESS)
 		return "lossless mode";
-	if (counter->channel.wanted_fields & PMUSAMP_FIELD_STACK)
+	if (counter->channel.wanted_fields & STACK_FIELDS)
 		return "its call stack";
 	if (peers_of(counter) || is_recorded(context, own->index))
 		return "reading counters together";

@@ -6,6 +6,9 @@
 
 #define NR_SLOTS 256
 
+/* A ticket holds its request, so that one word is the whole message. */
+#define REQUEST_BITS 8
+
 struct queue_slot {
 	struct pmusamp_message message;
 	bool ready;
@@ -74,6 +77,20 @@ void pmusamp_queue_unflag(struct queue *queue, enum pmusamp_message_type type)
 	clear_bit(type, &queue->flagged);
 }
 
+u32 pmusamp_queue_request(struct queue *queue, enum pmusamp_request request)
+{
+	const u32 ticket = ++queue->nr_requests << REQUEST_BITS | request;
+
+	atomic_set(&queue->request, ticket);
+	irq_work_queue(&queue->wakeup);
+	return ticket;
+}
+
+bool pmusamp_queue_withdraw(struct queue *queue)
+{
+	return atomic_xchg(&queue->request, 0);
+}
+
 static struct queue_slot *ready_slot(struct queue *queue)
 {
 	struct queue_slot *slot =
@@ -85,7 +102,18 @@ static struct queue_slot *ready_slot(struct queue *queue)
 
 static bool has_message(struct queue *queue)
 {
-	return READ_ONCE(queue->flagged) || ready_slot(queue);
+	return READ_ONCE(queue->flagged) || atomic_read(&queue->request) ||
+	       ready_slot(queue);
+}
+
+static void put_back(struct queue *queue, const struct pmusamp_message *message)
+{
+	if (message->type == PMUSAMP_MESSAGE_REQUEST) {
+		atomic_cmpxchg(&queue->request, 0, message->ticket);
+		irq_work_queue(&queue->wakeup);
+	} else if (message->type != PMUSAMP_MESSAGE_OVERFLOW) {
+		pmusamp_queue_flag(queue, message->type);
+	}
 }
 
 /* Returns the bytes copied: 0 if there is no message. A fault loses none. */
@@ -98,7 +126,11 @@ static ssize_t read_one(struct queue *queue, char __user *to)
 	struct pmusamp_message message = {};
 
 	lockdep_assert_held(&queue->read_lock);
-	if (test_and_clear_bit(PMUSAMP_MESSAGE_DATA, &queue->flagged))
+	message.ticket = atomic_xchg(&queue->request, 0);
+	message.request = message.ticket % BIT(REQUEST_BITS);
+	if (message.ticket)
+		message.type = PMUSAMP_MESSAGE_REQUEST;
+	else if (test_and_clear_bit(PMUSAMP_MESSAGE_DATA, &queue->flagged))
 		message.type = PMUSAMP_MESSAGE_DATA;
 	else if (slot)
 		message = slot->message;
@@ -110,8 +142,7 @@ static ssize_t read_one(struct queue *queue, char __user *to)
 
 	message.missed = atomic_read(&queue->missed);
 	if (copy_to_user(to, &message, sizeof(message))) {
-		if (message.type != PMUSAMP_MESSAGE_OVERFLOW)
-			pmusamp_queue_flag(queue, message.type);
+		put_back(queue, &message);
 		return -EFAULT;
 	}
 

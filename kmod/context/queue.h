@@ -19,6 +19,8 @@
  * @tail: slots read so far
  * @missed: see struct pmusamp_message
  * @flagged: a bit for each waiting message of a type that needs no slot
+ * @request: the ticket of a request that waits to be read, or 0
+ * @nr_requests: so far
  * @wakeup: wakes readers from outside NMI context and the scheduler's locks
  * @waiters: in read() and poll()
  * @fasync: for SIGIO
@@ -31,6 +33,8 @@ struct queue {
 	unsigned int tail;
 	atomic_t missed;
 	unsigned long flagged;
+	atomic_t request;
+	u32 nr_requests;
 	struct irq_work wakeup;
 	wait_queue_head_t waiters;
 	struct fasync_struct *fasync;
@@ -52,6 +56,13 @@ void pmusamp_queue_unflag(struct queue *queue, enum pmusamp_message_type type);
 /* Whatever it returns, pmusamp_queue_exit() must follow. */
 int pmusamp_queue_init(struct queue *queue);
 void pmusamp_queue_exit(struct queue *queue);
+
+/*
+ * Has a REQUEST message wait, and returns its ticket; or takes it back, and returns
+ * whether it was still unread. Callers take turns.
+ */
+u32 pmusamp_queue_request(struct queue *queue, enum pmusamp_request request);
+bool pmusamp_queue_withdraw(struct queue *queue);
 
 ssize_t pmusamp_queue_read(struct queue *queue, char __user *to, size_t bytes,
 			   bool may_wait);

@@ -8,6 +8,7 @@
 
 #include "base/registers.h"
 #include "base/stack.h"
+#include "base/user_stack.h"
 #include "context/context.h"
 
 /* The identity is current's, since related threads swap their events. */
@@ -175,6 +176,11 @@ static noinline void do_duties(struct pmusamp_tap *tap,
 			batch->samples,
 			channel->method == PMUSAMP_METHOD_PRECISE ? NULL : regs,
 			counter->context->store.needs.stack_depth);
+	if (!pmusamp_has_user_stack())
+		enriched.fields &= ~PMUSAMP_FIELD_USER_STACK;
+	if (enriched.fields & PMUSAMP_FIELD_USER_STACK)
+		enriched.user_stack_bytes = pmusamp_measure_user_stack(
+			counter->context->store.needs.stack_bytes);
 	pass_gate(counter, &enriched);
 }
 

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "base/reason.h"
+#include "base/user_stack.h"
 #include "base/usercopy.h"
 #include "context/store.h"
 #include "formats/registry.h"
@@ -17,6 +18,12 @@
 static int check_needs(const struct pmusamp_needs *needs,
 		       struct pmusamp_reason *reason)
 {
+	if (needs->stack_bytes % sizeof(u64) ||
+	    needs->stack_bytes > PMUSAMP_MAX_STACK_BYTES)
+		return pmusamp_refuse(
+			reason, BAD_ARG,
+			"a copy of the stack cannot have %u bytes; ask for a multiple of 8, up to %u",
+			needs->stack_bytes, PMUSAMP_MAX_STACK_BYTES);
 	if (!(needs->fields & PMUSAMP_FIELD_STACK) ||
 	    (needs->stack_depth &&
 	     needs->stack_depth <= PMUSAMP_MAX_STACK_DEPTH))
@@ -68,13 +75,15 @@ static unsigned long pages_needed(const struct store *store, unsigned int cpus)
 
 static u32 least_ring_bytes(const struct store *store, u32 flags)
 {
-	u32 least = max_t(u32, PAGE_SIZE, store->needs.ring_bytes);
+	const struct pmusamp_needs *needs = &store->needs;
+	u32 least = LONGEST_WITHOUT_STACK + needs->stack_depth * sizeof(u64);
 
+	if (needs->fields & PMUSAMP_FIELD_USER_STACK)
+		least += pmusamp_user_stack_size(needs->stack_bytes);
 	/* The half that is kept spare must hold a sample. */
 	if (flags & PMUSAMP_CREATE_LOSSLESS)
-		least = max_t(u32, least,
-			      2 * (LONGEST_WITHOUT_STACK +
-				   store->needs.stack_depth * sizeof(u64)));
+		least *= 2;
+	least = max3(least, (u32)PAGE_SIZE, needs->ring_bytes);
 	return roundup_pow_of_two(min(least, PMUSAMP_MAX_RING_BYTES));
 }
 

@@ -4,8 +4,10 @@
 #include <linux/string.h>
 
 #include "base/reason.h"
+#include "base/user_stack.h"
 
 #define DEFAULT_STACK_DEPTH 127
+#define DEFAULT_STACK_BYTES 8192
 
 #define ONE_WORD_FIELDS                                           \
 	(PMUSAMP_FIELD_COOKIE | PMUSAMP_FIELD_EARLIEST |          \
@@ -26,11 +28,17 @@ int pmusamp_validate_fields(struct pmusamp_fields_arg *arg, u32 allowed,
 			reason, BAD_ARG,
 			"the stack depth is %u, but no stack is asked for; add PMUSAMP_FIELD_STACK, or pass 0",
 			arg->stack_depth);
+	if (arg->stack_bytes && !(arg->fields & PMUSAMP_FIELD_USER_STACK))
+		return pmusamp_refuse(
+			reason, BAD_ARG,
+			"stack_bytes is %u, but no copy of the stack is asked for; add PMUSAMP_FIELD_USER_STACK, or pass 0",
+			arg->stack_bytes);
 	needs->fields = arg->fields;
 	if (arg->fields & PMUSAMP_FIELD_STACK)
 		needs->stack_depth = arg->stack_depth ?: DEFAULT_STACK_DEPTH;
-	return pmusamp_check_reserved(arg->reserved, "the format's argument",
-				      reason);
+	if (arg->fields & PMUSAMP_FIELD_USER_STACK)
+		needs->stack_bytes = arg->stack_bytes ?: DEFAULT_STACK_BYTES;
+	return 0;
 }
 EXPORT_SYMBOL_GPL(pmusamp_validate_fields);
 
@@ -44,6 +52,9 @@ static unsigned int field_words(const struct pmusamp_batch *batch)
 		words += 1 + hweight64(batch->value_mask);
 	if (batch->fields & PMUSAMP_FIELD_STACK)
 		words += pmusamp_stack_bytes(batch->stack) / sizeof(u64);
+	if (batch->fields & PMUSAMP_FIELD_USER_STACK)
+		words += pmusamp_user_stack_size(batch->user_stack_bytes) /
+			 sizeof(u64);
 	return words;
 }
 
@@ -75,8 +86,12 @@ static void write_fields(u64 *to, const struct pmusamp_batch *batch,
 		to = write_masked(to, batch->register_mask, sample->registers);
 	if (fields & PMUSAMP_FIELD_COUNTERS)
 		to = write_masked(to, batch->value_mask, batch->values);
-	if (fields & PMUSAMP_FIELD_STACK)
+	if (fields & PMUSAMP_FIELD_STACK) {
 		memcpy(to, batch->stack, pmusamp_stack_bytes(batch->stack));
+		to += pmusamp_stack_bytes(batch->stack) / sizeof(*to);
+	}
+	if (fields & PMUSAMP_FIELD_USER_STACK)
+		pmusamp_copy_user_stack((void *)to, batch->user_stack_bytes);
 }
 
 /* Any context, on the ring's CPU, with preemption off. */

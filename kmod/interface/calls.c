@@ -20,6 +20,9 @@ struct exchange {
 		struct pmusamp_inspect inspect;
 		struct pmusamp_load load;
 		struct pmusamp_status status;
+		struct pmusamp_list list;
+		struct pmusamp_control control;
+		struct pmusamp_answer answer;
 	};
 };
 
@@ -30,7 +33,8 @@ struct exchange {
  * @size: of its struct
  * @flags: those that it knows
  * @answers: whether the struct goes back to the caller
- * @run: does it, with the context locked; NULL for CREATE
+ * @run: does it, with the context locked; NULL for a call on the device
+ * @run_on_device: does one of those, other than CREATE
  */
 struct call {
 	unsigned int request;
@@ -39,6 +43,7 @@ struct call {
 	u32 flags;
 	bool answers;
 	pmusamp_call_fn *run;
+	int (*run_on_device)(void *call, struct pmusamp_reason *reason);
 };
 
 #define CALL(id, member, ...)                                              \
@@ -50,7 +55,12 @@ struct call {
 static const struct call calls[] = {
 	CALL(CREATE, create,
 	     .flags = PMUSAMP_CREATE_NO_BATCH | PMUSAMP_CREATE_MUST_BATCH |
-		      PMUSAMP_CREATE_LOSSLESS),
+		      PMUSAMP_CREATE_LOSSLESS | PMUSAMP_CREATE_CONTROLLED),
+	CALL(LIST, list, .run_on_device = pmusamp_call_list, .answers = true),
+	CALL(CONTROL, control, .run_on_device = pmusamp_call_control,
+	     .answers = true),
+	CALL(ANSWER, answer, .run = pmusamp_call_answer,
+	     .flags = PMUSAMP_ANSWER_REFUSED),
 	CALL(WRITE_COUNTERS, vector, .run = pmusamp_call_write_counters),
 	CALL(READ_COUNTERS, vector, .run = pmusamp_call_read_counters),
 	CALL(WRITE_SETS, vector, .run = pmusamp_call_write_sets),
@@ -162,8 +172,7 @@ static int run(struct pmusamp_context *context, const struct call *call,
 		      task_pid_nr(current));
 	err = call->run(context, &exchange->call, &exchange->reason);
 	mutex_unlock(&context->lock);
-
-	return err || !call->answers ? err : answer(call, exchange);
+	return err;
 }
 
 static int dispatch(struct pmusamp_context *context, unsigned int request,
@@ -178,7 +187,13 @@ static int dispatch(struct pmusamp_context *context, unsigned int request,
 	err = receive(call, exchange);
 	if (err)
 		return err;
-	return context ? run(context, call, exchange) : create(call, exchange);
+	if (context)
+		err = run(context, call, exchange);
+	else if (call->run_on_device)
+		err = call->run_on_device(&exchange->call, &exchange->reason);
+	else
+		return create(call, exchange);
+	return err || !call->answers ? err : answer(call, exchange);
 }
 
 static void send_reason(struct exchange *exchange, int err)

@@ -51,15 +51,22 @@ NUMBER(limit, targets, 0444, PMUSAMP_MAX_TARGETS);
 NUMBER(limit, waiters, 0444, PMUSAMP_MAX_WAITERS);
 NUMBER(limit, jitter, 0444, PMUSAMP_MAX_JITTER);
 NUMBER(limit, stack_depth, 0444, PMUSAMP_MAX_STACK_DEPTH);
+NUMBER(limit, stack_bytes, 0444, PMUSAMP_MAX_STACK_BYTES);
 NUMBER(limit, ring_bytes, 0444, PMUSAMP_MAX_RING_BYTES);
 NUMBER(limit, table_bytes, 0444, PMUSAMP_MAX_TABLE_BYTES);
 
 static struct attribute *limit_files[] = {
-	&limit_counters.attr,	 &limit_recorded.attr,
-	&limit_sets.attr,	 &limit_targets.attr,
-	&limit_waiters.attr,	 &limit_jitter.attr,
-	&limit_stack_depth.attr, &limit_ring_bytes.attr,
-	&limit_table_bytes.attr, NULL,
+	&limit_counters.attr,
+	&limit_recorded.attr,
+	&limit_sets.attr,
+	&limit_targets.attr,
+	&limit_waiters.attr,
+	&limit_jitter.attr,
+	&limit_stack_depth.attr,
+	&limit_stack_bytes.attr,
+	&limit_ring_bytes.attr,
+	&limit_table_bytes.attr,
+	NULL,
 };
 
 /* For root alone: they show how busy other users' programs are. */

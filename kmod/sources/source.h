@@ -36,6 +36,7 @@ typedef void pmusamp_sink_fn(struct pmusamp_tap *tap,
  * @per_sample_work: what needs an interrupt for each sample, or NULL
  * @shares_pmu: whether the context has another hardware counter
  * @sink: takes the samples
+ * @owner: for pmusamp_owner_reaches()
  * @tally: the source adds interrupts, throttling and collisions
  * @source: NULL while closed. This and the rest are set by opening
  * @attr: for perf
@@ -53,6 +54,7 @@ struct pmusamp_channel {
 	const char *per_sample_work;
 	bool shares_pmu;
 	pmusamp_sink_fn *sink;
+	const void *owner;
 	struct pmusamp_cpu_tally __percpu *tally;
 
 	const struct pmusamp_source *source;
@@ -197,6 +199,9 @@ bool pmusamp_tap_has_ended(struct pmusamp_tap *tap);
 /* Whether @task has a tap of @channel, its own or an inherited one. */
 bool pmusamp_channel_reaches(const struct pmusamp_channel *channel,
 			     struct task_struct *task);
+
+/* The same for any channel of @owner. Under RCU. */
+bool pmusamp_owner_reaches(const void *owner, struct task_struct *task);
 
 /* together.c */
 

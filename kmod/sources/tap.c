@@ -239,3 +239,13 @@ bool pmusamp_channel_reaches(const struct pmusamp_channel *channel,
 	rcu_read_unlock();
 	return reaches;
 }
+
+static bool is_of_owner(struct perf_event *event, const void *owner)
+{
+	return event_channel(event)->owner == owner;
+}
+
+bool pmusamp_owner_reaches(const void *owner, struct task_struct *task)
+{
+	return task_find_event(task, is_of_owner, owner);
+}

@@ -71,8 +71,10 @@ struct pmusamp_sample {
  * @value_mask: see PMUSAMP_FIELD_COUNTERS
  * @values: a word for each of its bits
  * @stack: see PMUSAMP_FIELD_STACK
+ * @user_stack_bytes: how much pmusamp_write_samples() copies for
+ *	PMUSAMP_FIELD_USER_STACK
  *
- * A batch with values or a stack has one sample.
+ * A batch with values or either stack has one sample.
  */
 struct pmusamp_batch {
 	const struct pmusamp_sample *samples;
@@ -88,6 +90,7 @@ struct pmusamp_batch {
 	u64 value_mask;
 	const u64 *values;
 	const struct pmusamp_stack *stack;
+	u32 user_stack_bytes;
 };
 
 static inline size_t pmusamp_stack_bytes(const struct pmusamp_stack *stack)
@@ -143,11 +146,14 @@ enum pmusamp_precision {
  * @fields: PMUSAMP_FIELD_*
  * @stack_depth: the most frames in a stack, from 1 to PMUSAMP_MAX_STACK_DEPTH
  * @ring_bytes: the least that a ring must have; 0 if a page will do
+ * @stack_bytes: the most in a copy of the user stack: a multiple of 8, up to
+ *	PMUSAMP_MAX_STACK_BYTES
  */
 struct pmusamp_needs {
 	u32 fields;
 	u32 stack_depth;
 	u32 ring_bytes;
+	u32 stack_bytes;
 };
 
 /* Queue a PMUSAMP_MESSAGE_OVERFLOW for the batch's last sample. */

@@ -157,6 +157,27 @@ int pmusamp_unload(struct pmusamp_context *context);
 int pmusamp_read_message(struct pmusamp_context *context,
 			 struct pmusamp_message *message, int timeout_ms);
 
+/* Other processes' contexts */
+
+/* The first context after the id @after that concerns @pid. Returns 1, or 0. */
+int pmusamp_next_context_sized(uint64_t after, pid_t pid,
+			       struct pmusamp_list *list, size_t list_size);
+#define pmusamp_next_context(after, pid, list)       \
+	pmusamp_next_context_sized(after, pid, list, \
+				   sizeof(struct pmusamp_list))
+
+/*
+ * Sends a request, and waits for the answer's @text, which may hold control
+ * characters. Returns 0 if it was carried out, and 1 if the answer is a refusal.
+ */
+int pmusamp_request(uint64_t id, enum pmusamp_request request,
+		    unsigned int timeout_ms, char *text, size_t text_size);
+
+/* Answers a PMUSAMP_MESSAGE_REQUEST. @flags are PMUSAMP_ANSWER_*. A long @text is cut. */
+int pmusamp_answer(struct pmusamp_context *context,
+		   const struct pmusamp_message *request, unsigned int flags,
+		   const char *text);
+
 /* Rings */
 
 /* Rings are numbered as the CPUs are. That of an absent CPU stays empty. */

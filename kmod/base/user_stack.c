@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A page that is not present cannot be brought in from here. It may be the end of
+ * the stack, or a hole that a large frame has never touched, with callers above it.
+ */
+#include <linux/mm.h>
+#include <linux/sched/task_stack.h>
+
+#include "base/registers.h"
+#include "base/user_stack.h"
+
+static bool is_readable(unsigned long address)
+{
+	char byte;
+
+	return !copy_from_user_nofault(&byte, (const void __user *)address, 1);
+}
+
+u32 pmusamp_measure_user_stack(u32 most)
+{
+	const unsigned long start = user_stack_pointer(task_pt_regs(current));
+	unsigned long end;
+
+	if (start >= TASK_SIZE_MAX)
+		return 0;
+	end = start + min_t(unsigned long, most, TASK_SIZE_MAX - start);
+	while (end > start && !is_readable(end - 1))
+		end = (end - 1) & PAGE_MASK;
+	return end > start ? round_down(end - start, sizeof(u64)) : 0;
+}
+
+u32 pmusamp_user_stack_size(u32 bytes)
+{
+	return sizeof(struct pmusamp_user_stack) +
+	       PMUSAMP_NR_REGISTERS * sizeof(u64) + bytes;
+}
+
+void pmusamp_copy_user_stack(struct pmusamp_user_stack *to, u32 bytes)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	unsigned long from = user_stack_pointer(regs);
+	void *data = to->words + PMUSAMP_NR_REGISTERS;
+
+	to->register_mask = PMUSAMP_REGISTER_MASK;
+	to->address_bits = pmusamp_user_is_64bit(regs) ? 64 : 32;
+	to->bytes = bytes;
+	pmusamp_save_registers(to->words, regs);
+
+	while (bytes) {
+		const u32 part =
+			min_t(u32, bytes, PAGE_SIZE - offset_in_page(from));
+
+		if (copy_from_user_nofault(data, (const void __user *)from,
+					   part))
+			memset(data, 0, part);
+		data += part;
+		from += part;
+		bytes -= part;
+	}
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Copies of the current thread's user stack. Any context. */
+#ifndef PMUSAMP_BASE_USER_STACK_H
+#define PMUSAMP_BASE_USER_STACK_H
+
+#include <linux/sched.h>
+
+#include <pmusamp.h>
+
+static inline bool pmusamp_has_user_stack(void)
+{
+	return current->mm &&
+	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING));
+}
+
+/* How many of the first @most bytes are worth copying. */
+u32 pmusamp_measure_user_stack(u32 most);
+
+/* The size of a struct pmusamp_user_stack with @bytes of stack. */
+u32 pmusamp_user_stack_size(u32 bytes);
+
+void pmusamp_copy_user_stack(struct pmusamp_user_stack *to, u32 bytes);
+
+#endif /* PMUSAMP_BASE_USER_STACK_H */
