@@ -11,25 +11,24 @@
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
 #define STATUS_SIGNALLED 128
-#define PF_EXITING 0x4 /* among the flags in /proc/PID/stat */
 
 static int hold_signals(struct command *command)
 {
 	static const int signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
 	const struct sigaction by_default = { .sa_handler = SIG_DFL };
 	struct sigaction action;
-	sigset_t held;
 
 	/* Under nohup, SIGHUP must go on being ignored. */
-	sigemptyset(&held);
+	sigemptyset(&command->held);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		if (!sigaction(signals[i], NULL, &action) &&
 		    action.sa_handler != SIG_IGN)
-			sigaddset(&held, signals[i]);
-	command->signal_fd = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
+			sigaddset(&command->held, signals[i]);
+	command->signal_fd =
+		signalfd(-1, &command->held, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (command->signal_fd < 0)
 		return refuse_system("watch for signals");
-	pthread_sigmask(SIG_BLOCK, &held, &command->mask);
+	pthread_sigmask(SIG_BLOCK, &command->held, &command->mask);
 
 	/* If SIGCHLD were ignored, the exit status would be thrown away. */
 	sigaction(SIGCHLD, &by_default, &command->on_child);
@@ -79,12 +78,21 @@ int command_prepare(struct command *command, char *const argv[])
 
 	*command = (struct command){ .status = -1, .gate = -1, .exit_fd = -1 };
 	err = hold_signals(command);
-	if (err)
+	if (err || !argv)
 		return err;
 	err = fork_child(command, argv);
 	if (err)
 		command_close(command);
 	return err;
+}
+
+void command_heed_interrupts(struct command *command)
+{
+	command->ignores_interrupts = !sigismember(&command->held, SIGINT);
+	/* A signal that is blocked is queued, whatever its action. */
+	sigaddset(&command->held, SIGINT);
+	signalfd(command->signal_fd, &command->held, 0);
+	pthread_sigmask(SIG_BLOCK, &command->held, NULL);
 }
 
 int command_release(struct command *command, const char *name)
@@ -127,21 +135,21 @@ void command_take_signals(struct command *command)
 
 	while (read(command->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		command->interruptions++;
+		if (!command->pid)
+			continue;
 		/* A terminal has signalled the whole process group itself. */
-		if (command->pid && info.ssi_code != SI_KERNEL)
+		if (info.ssi_signo == SIGINT && command->ignores_interrupts)
+			kill(command->pid, SIGTERM);
+		else if (info.ssi_code != SI_KERNEL)
 			kill(command->pid, info.ssi_signo);
 		/* The status to give if the command is not waited for. */
-		if (command->pid)
-			command->status = STATUS_SIGNALLED + info.ssi_signo;
+		command->status = STATUS_SIGNALLED + info.ssi_signo;
 	}
 }
 
 bool command_is_running(const struct command *command)
 {
-	uint64_t flags;
-
-	return command->pid && proc_stat(command->pid, PROC_FLAGS, &flags) &&
-	       !(flags & PF_EXITING);
+	return command->pid && proc_is_running(command->pid);
 }
 
 void command_finish(struct command *command)

@@ -15,14 +15,23 @@ struct command {
 	int exit_fd; /* readable once it has exited */
 	int signal_fd;
 	unsigned int interruptions;
-	bool released;
+	sigset_t held;
+	bool released, ignores_interrupts;
 	/* The caller's, to be put back. */
 	sigset_t mask;
 	struct sigaction on_child;
 };
 
-/* Forks a child, which waits. If this succeeds, call command_close(). */
+/*
+ * Forks a child, which waits; with @argv NULL it only watches for signals. If this
+ * succeeds, call command_close().
+ */
 int command_prepare(struct command *command, char *const argv[]);
+/*
+ * Takes SIGINT even if it was being ignored, as it is in a script's background
+ * jobs. The command ignores it too then, and is sent SIGTERM in its place.
+ */
+void command_heed_interrupts(struct command *command);
 /* Lets the child go on, and returns once it has called exec. */
 int command_release(struct command *command, const char *name);
 

@@ -5,6 +5,8 @@
 #include "machine.h"
 
 #define DEVICES "/sys/bus/event_source/devices/"
+#define CPUFREQ "/sys/devices/system/cpu/cpu0/cpufreq/"
+#define FIRST_EXACT_RECORD_FORMAT 2
 
 static bool read_line(const char *path, char *line, int size)
 {
@@ -38,6 +40,44 @@ unsigned int machine_core_types(struct core_type types[PMUSAMP_MAX_CORE_TYPES])
 	}
 	globfree(&found);
 	return nr;
+}
+
+unsigned int machine_precision(void)
+{
+	static const char key[] = " record=fmt";
+	const char *found = NULL;
+	char line[256];
+	long format;
+
+	if (read_line("/sys/kernel/pmusamp/formats/pebs", line, sizeof(line)))
+		found = strstr(line, key);
+	format = found ? strtol(found + strlen(key), NULL, 10) : 0;
+	return format >= FIRST_EXACT_RECORD_FORMAT ? 2 : 1;
+}
+
+static uint64_t speed_in_cpuinfo(void)
+{
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	uint64_t megahertz = 0;
+	char line[256];
+
+	if (!file)
+		return 0;
+	while (!megahertz && fgets(line, sizeof(line), file))
+		if (!strncmp(line, "cpu MHz", 7) && strchr(line, ':'))
+			megahertz = strtoull(strchr(line, ':') + 1, NULL, 10);
+	fclose(file);
+	return megahertz * 1000000;
+}
+
+uint64_t machine_cycles_per_second(void)
+{
+	char line[32];
+
+	if (read_line(CPUFREQ "base_frequency", line, sizeof(line)) ||
+	    read_line(CPUFREQ "cpuinfo_max_freq", line, sizeof(line)))
+		return strtoull(line, NULL, 10) * 1000;
+	return speed_in_cpuinfo();
 }
 
 #if defined(__x86_64__) || defined(__i386__)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A profile's life, as the public interface sees it. */
-#include <time.h>
-
 #include "profile.h"
 #include "report.h"
 
@@ -71,35 +69,35 @@ void pmusamp_profile_close(struct pmusamp_profile *profile)
 	free(profile);
 }
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ULL + time.tv_nsec;
-}
-
 static int sample(struct pmusamp_profile *profile)
 {
 	struct sampler *sampler = &profile->sampler;
 	const pid_t pid = profile->command.pid;
+	const struct sampler_request request = {
+		.options = profile->options,
+		.tid = pid,
+		.cpu = -1,
+		.load_flags = PMUSAMP_LOAD_INHERIT | PMUSAMP_LOAD_START_ON_EXEC,
+		.modes = PMUSAMP_COUNTER_USER,
+		.jitter = PMUSAMP_DEFAULT_JITTER,
+	};
 	uint64_t start;
 	int err;
 
-	err = sampler_open(sampler, &profile->options, pid);
+	err = sampler_open(sampler, &request);
 	if (err)
 		return err;
 	err = sideband_open(&profile->sideband, pid,
 			    pmusamp_nr_rings(sampler->context),
-			    sampler->way == WAY_LOADS);
+			    sampler->way == WAY_LOADS ? SIDEBAND_DATA : 0);
 	if (err)
 		return err;
 
-	start = now();
+	start = machine_time(CLOCK_MONOTONIC);
 	err = command_release(&profile->command, profile->name);
 	if (!err)
 		err = profile_follow(profile);
-	profile->wall_time = now() - start;
+	profile->wall_time = machine_time(CLOCK_MONOTONIC) - start;
 	return err;
 }
 

@@ -29,16 +29,6 @@ static double seconds(uint64_t nanoseconds)
 	return (double)nanoseconds / 1e9;
 }
 
-/* Every counter is enabled all the while, whichever core type it runs on. */
-static uint64_t cpu_time(const struct sampler *sampler)
-{
-	uint64_t time = 0;
-
-	for (unsigned int i = 0; i < sampler->nr_counters; i++)
-		time = MAX(time, sampler->counts[i].out_time_enabled);
-	return time;
-}
-
 static void print_command(FILE *out, const struct pmusamp_profile *profile)
 {
 	const struct command *command = &profile->command;
@@ -54,7 +44,7 @@ static void print_command(FILE *out, const struct pmusamp_profile *profile)
 		fprintf(out, ", exit status %d", command->status);
 	fprintf(out, "; %.3f s elapsed, %.3f s on a CPU\n",
 		seconds(profile->wall_time),
-		seconds(cpu_time(&profile->sampler)));
+		seconds(sampler_cpu_time(&profile->sampler)));
 
 	if (profile->outlived)
 		line(out, "", "%zu of its descendants outlived it, and %s",
@@ -89,17 +79,12 @@ static void print_event(FILE *out, const struct sampler *sampler)
 
 static void print_fallback(FILE *out, const struct pmusamp_profile *profile)
 {
-	static const char *const missing[NR_WAYS] = {
-		[WAY_LOADS] = "memory sampling",
-		[WAY_PRECISE] = "PEBS",
-		[WAY_INTERRUPT] = "counter interrupts",
-	};
 	const struct sampler *sampler = &profile->sampler;
 
 	for (enum way way = 0; way < sampler->way; way++)
 		if (sampler->why_not[way].code)
-			line(out, "Fallback:", "no %s: %s", missing[way],
-			     sampler->why_not[way].text);
+			line(out, "Fallback:", "no %s: %s",
+			     sampler_way_name(way), sampler->why_not[way].text);
 	if (sampler->way == WAY_CLOCK && profile->options.period)
 		line(out, "Fallback:",
 		     "the period of %" PRIu64
@@ -237,7 +222,7 @@ static void print_samples(FILE *out, const struct pmusamp_profile *profile)
 
 static void print_coverage(FILE *out, const struct sampler *sampler)
 {
-	const uint64_t enabled = cpu_time(sampler);
+	const uint64_t enabled = sampler_cpu_time(sampler);
 	uint64_t missed = enabled;
 
 	for (unsigned int i = 0; i < sampler->nr_counters; i++)
@@ -280,7 +265,7 @@ static void explain_few(FILE *out, const struct pmusamp_profile *profile)
 	    events / 10 > sampler->counters->period)
 		fputs("PEBS recorded none of them; add :precise=0 to the event for counter interrupts.\n",
 		      out);
-	else if (cpu_time(sampler) < profile->wall_time / 10)
+	else if (sampler_cpu_time(sampler) < profile->wall_time / 10)
 		fputs("The program was mostly asleep or waiting, which is not sampled.\n",
 		      out);
 	else if (!events)

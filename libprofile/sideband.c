@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Opens the dummy events, and merges their rings into one order. */
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -36,55 +37,131 @@ static int map_ring(struct sideband_ring *ring)
 		"no locked memory is left for following the program's mappings; raise 'ulimit -l'");
 }
 
-int sideband_open(struct sideband *sideband, pid_t pid, unsigned int nr_cpus,
-		  bool data)
+static struct perf_event_attr attr_for(unsigned int flags)
 {
+	const bool switches = flags & SIDEBAND_SWITCHES;
+
 	/* No clockid: samples carry perf's default clock. */
-	const struct perf_event_attr attr = {
-		.size = sizeof(attr),
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.read_format = PERF_FORMAT_LOST,
-		.disabled = 1,
-		.enable_on_exec = 1,
-		.inherit = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
-		.mmap = 1,
-		.mmap2 = 1,
-		.mmap_data = data,
-		.build_id = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
+		.mmap = !switches,
+		.mmap2 = !switches,
+		.mmap_data = !!(flags & SIDEBAND_DATA),
+		.build_id = !switches,
+		.comm = !switches,
+		.comm_exec = !switches,
+		.task = !switches,
+		.context_switch = switches,
 		.sample_id_all = 1,
-		/* Wake at once, to open each file before it can be replaced. */
+		/*
+		 * Wake at once, to open each file before it can be replaced. But
+		 * waking is itself a switch, so those wait for half a ring.
+		 */
 		.watermark = 1,
-		.wakeup_watermark = 1,
+		.wakeup_watermark = !switches,
 	};
+}
+
+static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1,
+			    PERF_FLAG_FD_CLOEXEC);
+}
+
+static int refuse_event(void)
+{
+	if (errno == EMFILE)
+		return pmusamp_refuse(
+			PMUSAMP_REASON_NO_DESCRIPTOR, EMFILE,
+			"following mappings takes a descriptor for each thread on each CPU, and none is left; raise 'ulimit -Hn', or sample CPUs");
+	if (errno == EACCES)
+		return pmusamp_refuse(
+			PMUSAMP_REASON_NO_PERMISSION, EACCES,
+			"perf_event_open() is denied for following mappings; run as root, or lower kernel.perf_event_paranoid");
+	return refuse_system("follow the program's mappings");
+}
+
+int sideband_open(struct sideband *sideband, pid_t pid, unsigned int nr_cpus,
+		  unsigned int flags)
+{
+	struct perf_event_attr attr = attr_for(flags);
 	int err = 0;
 
+	/* Threads' rings belong to idle events of our own, which outlast them. */
+	attr.disabled = pid != SIDEBAND_EVERYTHING;
+	attr.enable_on_exec = pid > 0;
+	attr.inherit = pid > 0;
+
+	sideband->flags = flags;
 	sideband->rings = calloc(nr_cpus, sizeof(*sideband->rings));
 	if (!sideband->rings)
 		return refuse_memory();
 
-	for (unsigned int cpu = 0; !err && cpu < nr_cpus; cpu++) {
-		const int fd = (int)syscall(SYS_perf_event_open, &attr, pid,
-					    cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	for (int cpu = 0; !err && cpu < (int)nr_cpus; cpu++) {
+		struct sideband_ring *ring =
+			&sideband->rings[sideband->nr_rings];
 
-		if (fd < 0 && errno == ENODEV)
+		ring->cpu = cpu;
+		ring->fd = open_event(&attr, pid, cpu);
+		if (ring->fd < 0 && errno == ENODEV)
 			continue;
-		if (fd < 0)
-			return refuse_system("follow the program's mappings");
-		sideband->rings[sideband->nr_rings].fd = fd;
-		err = map_ring(&sideband->rings[sideband->nr_rings++]);
+		if (ring->fd < 0)
+			return refuse_event();
+		sideband->nr_rings++;
+		err = map_ring(ring);
 	}
 	return err;
 }
 
+static void close_events(struct sideband *sideband, size_t nr_kept)
+{
+	while (sideband->nr_events > nr_kept)
+		close(sideband->events[--sideband->nr_events]);
+}
+
+int sideband_add_thread(struct sideband *sideband, pid_t tid)
+{
+	struct perf_event_attr attr = attr_for(sideband->flags);
+	const size_t nr_before = sideband->nr_events;
+	int *events = reserve(sideband->events, &sideband->events_capacity,
+			      nr_before + sideband->nr_rings, sizeof(*events));
+
+	if (!events)
+		return refuse_memory();
+	sideband->events = events;
+	attr.inherit = 1;
+
+	for (unsigned int i = 0; i < sideband->nr_rings; i++) {
+		const struct sideband_ring *ring = &sideband->rings[i];
+		const int fd = open_event(&attr, tid, ring->cpu);
+
+		if (fd >= 0)
+			events[sideband->nr_events++] = fd;
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)) {
+			const int err = refuse_event();
+
+			close_events(sideband, nr_before);
+			return err;
+		}
+	}
+	return 0;
+}
+
+void sideband_drop_thread(struct sideband *sideband)
+{
+	close_events(sideband, sideband->nr_events - sideband->nr_rings);
+}
+
 void sideband_close(struct sideband *sideband)
 {
+	close_events(sideband, 0);
+	free(sideband->events);
 	for (unsigned int i = 0; i < sideband->nr_rings; i++) {
 		const struct sideband_ring *ring = &sideband->rings[i];
 
@@ -162,7 +239,9 @@ static int compare_records(const void *left, const void *right)
 		       compare_u64(a->sequence, b->sequence);
 }
 
-int sideband_update(struct sideband *sideband, struct space *space)
+int sideband_read(struct sideband *sideband,
+		  int (*visit)(struct perf_event_header *record, void *data),
+		  void *data)
 {
 	struct sideband_record *queue;
 	size_t done = 0;
@@ -183,7 +262,7 @@ int sideband_update(struct sideband *sideband, struct space *space)
 	qsort(queue, sideband->nr_queued, sizeof(*queue), compare_records);
 	while (!err && done < sideband->nr_queued &&
 	       queue[done].time <= limit) {
-		err = sideband_apply(space, queue[done].header);
+		err = visit(queue[done].header, data);
 		free(queue[done++].header);
 	}
 	sideband->nr_queued -= done;
@@ -191,19 +270,34 @@ int sideband_update(struct sideband *sideband, struct space *space)
 	return err;
 }
 
+static int apply(struct perf_event_header *record, void *space)
+{
+	return sideband_apply(space, record);
+}
+
+int sideband_update(struct sideband *sideband, struct space *space)
+{
+	return sideband_read(sideband, apply, space);
+}
+
+static uint64_t lost_by(int fd)
+{
+	struct {
+		uint64_t value, lost;
+	} count;
+
+	return read(fd, &count, sizeof(count)) == sizeof(count) ? count.lost :
+								  0;
+}
+
 uint64_t sideband_lost(const struct sideband *sideband)
 {
 	uint64_t lost = 0;
 
 	/* PERF_RECORD_LOST would miss a loss that no later record follows. */
-	for (unsigned int i = 0; i < sideband->nr_rings; i++) {
-		struct {
-			uint64_t value, lost;
-		} count;
-
-		if (read(sideband->rings[i].fd, &count, sizeof(count)) ==
-		    sizeof(count))
-			lost += count.lost;
-	}
+	for (unsigned int i = 0; i < sideband->nr_rings; i++)
+		lost += lost_by(sideband->rings[i].fd);
+	for (size_t i = 0; i < sideband->nr_events; i++)
+		lost += lost_by(sideband->events[i]);
 	return lost;
 }

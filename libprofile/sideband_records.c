@@ -23,7 +23,7 @@ static bool starts_heap(const struct mmap2_record *record)
 	       start == record->start;
 }
 
-static struct image_key key_of(const struct mmap2_record *record)
+struct image_key sideband_key(const struct mmap2_record *record)
 {
 	struct image_key key = { .kind = IMAGE_FILE, .path = record->path };
 
@@ -47,7 +47,7 @@ static struct image_key key_of(const struct mmap2_record *record)
 
 static int apply_mmap(struct space *space, const struct mmap2_record *record)
 {
-	const struct image_key key = key_of(record);
+	const struct image_key key = sideband_key(record);
 	struct mapping mapping = {
 		.pid = record->pid,
 		.start = record->start,
