@@ -1,32 +1,41 @@
 // SPDX-License-Identifier: MIT
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "elf_file.h"
+#include "names/untrusted.h"
 #include "util.h"
 
-#define DEBUG_DIRECTORY "/usr/lib/debug/.build-id"
 #define NATIVE_HEADER ElfW(Ehdr)
+/* Programs have about a dozen, and each look-up goes through them. */
+#define MAX_SEGMENTS 256
+#define MAX_PACKED_BYTES (32 << 20)
+
+/* Distributions compress their kernel modules. */
+static bool is_packed_module(const char *path, const struct stat *status)
+{
+	const char *suffix = strstr(basename(path), ".ko.");
+
+	return suffix && status->st_size <= MAX_PACKED_BYTES &&
+	       (!strcmp(suffix, ".ko.xz") || !strcmp(suffix, ".ko.gz") ||
+		!strcmp(suffix, ".ko.zst"));
+}
 
 int elf_file_open(struct elf_file *file, const char *path)
 {
-	/* Programs map devices too, and opening one can have effects. */
-	if (stat(path, &file->status))
-		return -errno;
-	if (!S_ISREG(file->status.st_mode))
-		return -ENOEXEC;
-	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	file->fd = untrusted_open(path, &file->status);
 	if (file->fd < 0)
-		return -errno;
+		return file->fd;
 
 	/* Read and not mapped: a file that shrinks must not raise SIGBUS. */
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-	if (elf_kind(file->elf) == ELF_K_ELF && !fstat(file->fd, &file->status))
+	file->elf = is_packed_module(path, &file->status) ?
+			    dwelf_elf_begin(file->fd) :
+			    elf_begin(file->fd, ELF_C_READ, NULL);
+	if (elf_kind(file->elf) == ELF_K_ELF)
 		return 0;
 	elf_end(file->elf);
 	file->elf = NULL;
@@ -60,23 +69,16 @@ int elf_file_open_vdso(struct elf_file *file)
 	return -ENOEXEC;
 }
 
-int elf_file_open_debug(struct elf_file *file, const struct build_id *id)
+int elf_file_open_id(struct elf_file *file, const char *path,
+		     const struct build_id *id)
 {
-	char hex[2 * MAX_BUILD_ID_BYTES + 1], path[PATH_MAX];
+	const int err = elf_file_open(file, path);
 	struct build_id found;
-	int err;
 
-	if (!id->size)
-		return -ENOENT;
-	for (size_t i = 0; i < id->size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
-	snprintf(path, sizeof(path), DEBUG_DIRECTORY "/%.2s/%s.debug", hex,
-		 hex + 2);
-	err = elf_file_open(file, path);
 	if (err)
 		return err;
 	found = elf_file_build_id(file);
-	if (!build_id_compare(&found, id))
+	if (build_id_matches(&found, id))
 		return 0;
 	elf_file_close(file);
 	return -ESTALE;
@@ -123,12 +125,29 @@ int build_id_compare(const struct build_id *a, const struct build_id *b)
 	return a->size - b->size ?: memcmp(a->bytes, b->bytes, a->size);
 }
 
+bool build_id_matches(const struct build_id *a, const struct build_id *b)
+{
+	const struct build_id *longer = a->size > b->size ? a : b;
+	const size_t common = MIN(a->size, b->size);
+
+	for (size_t i = common; i < longer->size; i++)
+		if (longer->bytes[i])
+			return false;
+	return common && !memcmp(a->bytes, b->bytes, common);
+}
+
+static bool get_segment(const struct elf_file *file, int index,
+			GElf_Phdr *segment)
+{
+	return index < MAX_SEGMENTS && gelf_getphdr(file->elf, index, segment);
+}
+
 uint64_t elf_file_extent(const struct elf_file *file)
 {
 	uint64_t extent = 0;
 	GElf_Phdr segment;
 
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+	for (int i = 0; get_segment(file, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			extent = segment.p_offset + segment.p_memsz;
 	return extent;
@@ -140,7 +159,7 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset,
 	GElf_Phdr segment;
 	bool found = false;
 
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+	for (int i = 0; get_segment(file, i, &segment); i++) {
 		const uint64_t into = offset - segment.p_offset;
 
 		if (segment.p_type != PT_LOAD || into >= segment.p_memsz)
@@ -159,7 +178,7 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address,
 {
 	GElf_Phdr segment;
 
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+	for (int i = 0; get_segment(file, i, &segment); i++) {
 		const uint64_t into = address - segment.p_vaddr;
 
 		if (segment.p_type == PT_LOAD && into < segment.p_filesz) {
@@ -168,6 +187,26 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address,
 		}
 	}
 	return false;
+}
+
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address,
+			      uint64_t size)
+{
+	const Elf_Data *data;
+	uint64_t offset;
+
+	if (!size || size > INT32_MAX ||
+	    !elf_file_offset(file, address, &offset))
+		return NULL;
+	data = elf_getdata_rawchunk(file->elf, offset, size, ELF_T_BYTE);
+	return data ? data->d_buf : NULL;
+}
+
+unsigned int elf_file_machine(const struct elf_file *file)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(file->elf, &header) ? header.e_machine : EM_NONE;
 }
 
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
@@ -187,4 +226,12 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 			return section;
 	}
 	return NULL;
+}
+
+bool elf_file_has(const struct elf_file *file, const char *section)
+{
+	GElf_Shdr header;
+
+	return elf_section(file->elf, section, &header) &&
+	       header.sh_type != SHT_NOBITS;
 }

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The set of images, and finding the very file that was mapped. */
+#include <linux/fs.h>
 #include <search.h>
+#include <sys/ioctl.h>
 
 #include "image.h"
+#include "names/debuginfo.h"
+#include "names/jit.h"
+#include "names/load.h"
+#include "names/search.h"
 #include "names/stored.h"
 
 /* Well within the usual limit on descriptors. Others are opened at the end. */
@@ -19,19 +25,31 @@ static int compare_keys(const void *left, const void *right)
 	return order ?: strcmp(a->path, b->path);
 }
 
-static int open_if_same(struct image *image, const char *path)
+/* A linker's new file often gets the inode of the one that it has just removed. */
+static bool is_same_inode(const struct image *image)
 {
 	const struct image_key *key = &image->key;
-	struct build_id id;
+	long generation = 0;
+
+	/* The oldest kind of record has no inode. */
+	if (!key->inode)
+		return image->origin->written;
+	return image->file.status.st_ino == key->inode &&
+	       (!key->generation ||
+		ioctl(image->file.fd, FS_IOC_GETVERSION, &generation) ||
+		(uint32_t)generation == (uint32_t)key->generation);
+}
+
+static int open_if_same(struct image *image, const char *path)
+{
 	int err;
 
+	if (image->key.build_id.size)
+		return elf_file_open_id(&image->file, path,
+					&image->key.build_id);
 	err = elf_file_open(&image->file, path);
-	if (err)
+	if (err || is_same_inode(image))
 		return err;
-	id = elf_file_build_id(&image->file);
-	if (key->build_id.size ? !build_id_compare(&id, &key->build_id) :
-				 image->file.status.st_ino == key->inode)
-		return 0;
 	elf_file_close(&image->file);
 	return -ESTALE;
 }
@@ -58,30 +76,48 @@ static void hold(struct images *images, struct image *image, uint32_t pid)
 		elf_file_close(&image->file);
 }
 
-const char *image_open(struct image *image)
+static int open_mapped(struct image *image)
 {
-	static const char changed[] = "it has changed since it was mapped";
+	const time_t written = image->origin->written;
+	int err = 0;
 
-	if (image->key.kind == IMAGE_VDSO)
-		return elf_file_open_vdso(&image->file) ? "it cannot be read" :
-							  NULL;
-	if (image->file.elf) {
-		if (!elf_file_changed(&image->file))
-			return NULL;
+	if (image->file.elf && elf_file_changed(&image->file)) {
 		elf_file_close(&image->file);
 		/* Only a build ID can show that the contents are the same. */
 		if (!image->key.build_id.size)
-			return changed;
+			return -ESTALE;
 	}
+	if (!image->file.elf)
+		err = open_if_same(image, image->key.path);
+	if (err || image->key.build_id.size || !written ||
+	    image->file.status.st_mtime <= written)
+		return err;
+	elf_file_close(&image->file);
+	return -ESTALE;
+}
 
-	switch (open_if_same(image, image->key.path)) {
-	case 0:
+const char *image_open(struct image *image)
+{
+	static const char changed[] = "it has changed since it was mapped";
+	int err;
+
+	if (image->key.kind == IMAGE_VDSO ||
+	    image->key.kind == IMAGE_RECORDED_VDSO)
+		return image->file.elf ? NULL : open_vdso(image);
+	err = open_mapped(image);
+	if (!err || search_copy(&image->file, image, &image->key.build_id))
 		return NULL;
+
+	switch (err) {
 	case -ESTALE:
 		return changed;
 	case -ENOEXEC:
 		return image->key.build_id.size ? changed :
 						  "it is not an ELF file";
+	case -ENODEV:
+		return "it is not a regular file";
+	case -EFBIG:
+		return "it is huge, and nearly all holes";
 	case -ENOENT:
 		return "it has been removed";
 	default:
@@ -94,7 +130,8 @@ static void free_image(void *node)
 	struct image *image = node;
 
 	stored_free(image);
-	dwarf_end(image->dwarf);
+	jit_free(image->jit);
+	debuginfo_free(image->debuginfo);
 	symtab_free(&image->frames);
 	symtab_free(&image->symbols);
 	elf_file_close(&image->debug);
@@ -128,6 +165,8 @@ struct image *images_get(struct images *images, const struct image_key *key,
 	}
 	image->next = images->first;
 	images->first = image;
+	if (key->kind == IMAGE_RECORDED_KERNEL && key->build_id.size)
+		images->origin.kernel_id = key->build_id;
 	if (key->kind == IMAGE_FILE)
 		hold(images, image, pid);
 	return image;

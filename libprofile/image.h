@@ -6,7 +6,6 @@
 #ifndef LIBPROFILE_IMAGE_H
 #define LIBPROFILE_IMAGE_H
 
-#include <elfutils/libdw.h>
 #include <sys/utsname.h>
 
 #include "elf_file.h"
@@ -42,6 +41,7 @@ struct image_key {
  * @anchor_address: where that was, which changes from boot to boot
  * @written: when the profile was last written. A file that has no build ID, and
  *	has been modified since, gives no names
+ * @may_download: debuginfod may be asked, as no sample is lost by waiting for it
  *
  * Set these at any time before the first name is looked up.
  */
@@ -51,6 +51,7 @@ struct origin {
 	char anchor[32];
 	uint64_t anchor_address;
 	time_t written;
+	bool may_download;
 };
 
 struct image {
@@ -60,10 +61,14 @@ struct image {
 	struct sites sites;
 	uint64_t extent; /* see elf_file_extent() */
 	const char *trouble; /* why its file gives no names, once loaded */
+	uint64_t shift; /* from an offset to its address, if it has no @file */
 	bool loaded, has_frames;
+	bool missed; /* some of its code has been found to have no name */
+	bool stale_debug; /* there is a debug file, but for another build */
 	struct elf_file file, debug;
 	struct symtab symbols, frames;
-	Dwarf *dwarf;
+	struct debuginfo *debuginfo;
+	struct jit_map *jit;
 	void *stored; /* a tree of the names that the profile holds */
 	char *stored_trouble;
 };
@@ -135,7 +140,7 @@ int image_frames(struct image *image, uint64_t address,
 
 /*
  * Why some or all of its code has no names, as a clause such as "it has been
- * removed", or NULL. Ask once a lookup has found no name.
+ * removed", or NULL. It is NULL until image_locate_code() has found no name.
  */
 const char *image_why_unnamed(struct image *image);
 

@@ -1,137 +1,146 @@
 // SPDX-License-Identifier: MIT
-/* Symbols and source lines of an image, read when they are first wanted. */
+/* The symbols of an image, read when they are first wanted. */
 #include "image.h"
+#include "names/jit.h"
 #include "names/load.h"
+#include "names/search.h"
 #include "names/stored.h"
-
-static int load_kernel(struct image *image)
-{
-	FILE *kallsyms = fopen("/proc/kallsyms", "re");
-	int err = 0;
-
-	if (kallsyms) {
-		err = symtab_add_kallsyms(&image->symbols, kallsyms);
-		fclose(kallsyms);
-	}
-	if (!image->symbols.nr)
-		image->trouble =
-			"/proc/kallsyms shows no addresses; see kernel.kptr_restrict";
-	return err;
-}
 
 static int load_elf(struct image *image)
 {
 	struct symtab *symbols = &image->symbols;
-	struct build_id id;
 	int err;
 
 	image->trouble = image_open(image);
 	if (image->trouble)
 		return 0;
 
-	id = elf_file_build_id(&image->file);
 	err = symtab_add_elf(symbols, image->file.elf);
-	if (!err && !elf_file_open_debug(&image->debug, &id))
+	if (!err && search_debug_file(image))
 		err = symtab_add_elf(symbols, image->debug.elf);
+	symtab_sort(symbols);
 	if (!err)
 		err = symtab_add_plt(symbols, image->file.elf);
 	symtab_sort(symbols);
-	return err;
+	return err ?: load_variants(image);
 }
 
 int image_load(struct image *image)
 {
-	if (image->loaded || image->key.kind == IMAGE_MEMORY)
+	if (image->loaded)
 		return 0;
 	image->loaded = true;
-	return image->key.kind == IMAGE_KERNEL ? load_kernel(image) :
-						 load_elf(image);
+
+	switch (image->key.kind) {
+	case IMAGE_FILE:
+	case IMAGE_VDSO:
+	case IMAGE_RECORDED_VDSO:
+		return load_elf(image);
+	case IMAGE_KERNEL:
+		return load_running_kernel(image);
+	case IMAGE_RECORDED_KERNEL:
+		return load_recorded_kernel(image);
+	case IMAGE_MODULE:
+		return load_module(image);
+	default:
+		return 0;
+	}
+}
+
+/* Assembly often has a label and a frame, but no size. */
+static int label_frames(struct image *image)
+{
+	const size_t nr = image->frames.nr;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < nr; i++) {
+		const struct symbol *frame = &image->frames.symbols[i];
+		const struct symbol *label =
+			symtab_at(&image->symbols, frame->start);
+		struct symbol named;
+
+		if (!label || label->end != label->start)
+			continue;
+		named = *label;
+		named.end = frame->end;
+		err = symtab_add_copy(&image->frames, &named);
+	}
+	return err;
+}
+
+int image_load_frames(struct image *image)
+{
+	int err;
+
+	if (image->has_frames)
+		return 0;
+	image->has_frames = true;
+	err = symtab_add_frames(&image->frames, image->file.elf) ?:
+		      label_frames(image);
+	symtab_sort(&image->frames);
+	return err;
+}
+
+static void set_symbol(struct location *location, const struct symbol *symbol)
+{
+	location->symbol = symbol;
+	location->name = symbol ? symbol_shown(symbol) : NULL;
+}
+
+/* Only a build ID makes what is here now as sure as what was seen then. */
+static bool prefers_stored(const struct image *image)
+{
+	return !image->key.build_id.size &&
+	       image->key.kind != IMAGE_RECORDED_KERNEL;
 }
 
 int image_locate_data(struct image *image, uint64_t offset,
 		      struct location *location)
 {
-	const int err = image_load(image);
+	int err = image_load(image);
 
-	*location = (struct location){ .address = offset };
-	if (err)
+	*location = (struct location){ .address = offset + image->shift };
+	if (err ||
+	    (prefers_stored(image) && stored_locate(image, offset, location)))
 		return err;
-	if (image->file.elf &&
-	    !elf_file_address(&image->file, offset, &location->address))
-		return 0;
-	location->symbol = symtab_find(&image->symbols, location->address);
-	if (location->symbol)
-		location->name = symbol_shown(location->symbol);
-	else
+
+	if (image->key.kind == IMAGE_JIT) {
+		err = jit_update(image);
+		set_symbol(location, jit_find(image->jit, offset));
+	} else if (!image->file.elf ||
+		   elf_file_address(&image->file, offset, &location->address)) {
+		set_symbol(location,
+			   symtab_find(&image->symbols, location->address));
+	}
+	if (!location->symbol)
 		stored_locate(image, offset, location);
-	return 0;
+	return err;
 }
 
 int image_locate_code(struct image *image, uint64_t offset,
 		      struct location *location)
 {
-	const struct symbol *label;
-	int err;
+	int err = image_locate_data(image, offset, location);
 
-	err = image_locate_data(image, offset, location);
-	if (err || location->symbol || !image->file.elf)
-		return err;
-
-	if (!image->has_frames) {
-		image->has_frames = true;
-		err = symtab_add_frames(&image->frames, image->file.elf);
-		symtab_sort(&image->frames);
+	if (!err && !location->symbol && image->file.elf) {
+		err = image_load_frames(image);
+		set_symbol(location,
+			   symtab_find(&image->frames, location->address));
 	}
-	location->symbol = symtab_find(&image->frames, location->address);
-	if (!location->symbol)
-		return err;
-	/* Assembly often has a label and a frame, but no size. */
-	label = symtab_at(&image->symbols, location->symbol->start);
-	if (label && label->end == label->start)
-		location->name = label->name;
+	image->missed |= !location->name;
 	return err;
-}
-
-/* Not every compiler writes .debug_aranges, so fall back on asking each unit. */
-static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *die)
-{
-	Dwarf_CU *unit = NULL;
-
-	if (dwarf_addrdie(dwarf, address, die))
-		return true;
-	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, die, NULL))
-		if (dwarf_haspc(die, address) > 0)
-			return true;
-	return false;
-}
-
-const char *image_source(struct image *image, uint64_t address, int *line)
-{
-	const struct elf_file *file = image->debug.elf ? &image->debug :
-							 &image->file;
-	Dwarf_Line *row;
-	Dwarf_Die unit;
-
-	/* libdw alone reads what it is given; libdwfl would ask debuginfod. */
-	if (!image->dwarf && file->elf && !elf_file_changed(file))
-		image->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (!image->dwarf || !find_unit(image->dwarf, address, &unit))
-		return NULL;
-	row = dwarf_getsrc_die(&unit, address);
-	if (!row || dwarf_lineno(row, line))
-		return NULL;
-	return dwarf_linesrc(row, NULL, NULL);
-}
-
-int image_frames(struct image *image, uint64_t address,
-		 struct source_frame frames[MAX_SOURCE_FRAMES])
-{
-	frames[0] = (struct source_frame){};
-	frames[0].file = image_source(image, address, &frames[0].line);
-	return 1;
 }
 
 const char *image_why_unnamed(struct image *image)
 {
-	return image->stored_trouble ?: image->trouble;
+	if (!image->missed || image->key.kind == IMAGE_MEMORY)
+		return NULL;
+	if (image->trouble)
+		return image->stored_trouble ?: image->trouble;
+	if (!image->file.elf || image->debug.elf ||
+	    elf_file_has(&image->file, ".symtab"))
+		return "no symbol covers some of the addresses";
+	if (image->stale_debug)
+		return "it is stripped, and its debug file belongs to another build";
+	return "it is stripped; install its debug symbols, or set DEBUGINFOD_URLS";
 }

@@ -64,7 +64,28 @@ int symtab_add(struct symtab *table, uint64_t start, uint64_t size, char *name,
 	return 0;
 }
 
-/* Puts "free" before "cfree" and "__libc_free". */
+int symtab_add_copy(struct symtab *table, const struct symbol *model)
+{
+	char *name = model->name ? strdup(model->name) : NULL;
+	struct symbol *copy;
+	int err;
+
+	if (model->name && !name)
+		return refuse_memory();
+	err = symtab_add(table, model->start, model->end - model->start, name,
+			 model->rank);
+	if (err)
+		return err;
+	copy = &table->symbols[table->nr - 1];
+	copy->type = model->type;
+	copy->weak = model->weak;
+	for (const struct alias *alias = model->aliases; !err && alias;
+	     alias = alias->next)
+		err = symbol_add_alias(copy, alias->name);
+	return err;
+}
+
+/* Puts "free" before "cfree" and "__libc_free", and "strchr" before "index". */
 static int compare_aliases(const struct symbol *a, const struct symbol *b)
 {
 	/* A mere label gives way to a symbol that says where it ends. */
@@ -75,6 +96,8 @@ static int compare_aliases(const struct symbol *a, const struct symbol *b)
 	if (order || !a->name || !b->name)
 		return order;
 	order = compare_u64(strspn(a->name, "_"), strspn(b->name, "_"));
+	if (!order)
+		order = a->weak - b->weak;
 	if (!order)
 		order = compare_u64(strlen(a->name), strlen(b->name));
 	return order ?: strcmp(a->name, b->name);

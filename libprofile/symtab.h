@@ -14,7 +14,6 @@ enum symbol_rank {
 	RANK_OLD_VERSION,
 	RANK_LOCAL,
 	RANK_MADE_UP,
-	RANK_ALIAS, /* accepted, and not shown: "name@VERSION" */
 };
 
 enum symbol_type {
@@ -34,9 +33,10 @@ struct symbol {
 	uint64_t reach; /* the highest end up to here in the table */
 	char *name; /* NULL for a function that only its frame shows */
 	char *demangled; /* see symbol_shown() */
-	struct alias *aliases; /* its other names */
+	struct alias *aliases; /* its other names, and "name@VERSION" */
 	enum symbol_rank rank;
 	enum symbol_type type;
+	bool weak;
 };
 
 struct symtab {
@@ -47,6 +47,8 @@ struct symtab {
 /* Takes over @name, which is allocated or NULL, even if it fails. */
 int symtab_add(struct symtab *table, uint64_t start, uint64_t size, char *name,
 	       enum symbol_rank rank);
+/* Adds a copy of @model, with copies of its name and its aliases. */
+int symtab_add_copy(struct symtab *table, const struct symbol *model);
 /* Makes the table searchable, with one symbol for each address. */
 void symtab_sort(struct symtab *table);
 void symtab_free(struct symtab *table);
@@ -64,8 +66,11 @@ const struct symbol *symtab_at(const struct symtab *table, uint64_t address);
 
 /* These add what they can read of a damaged file, and fail only for memory. */
 int symtab_add_elf(struct symtab *table, Elf *elf);
-int symtab_add_plt(struct symtab *table, Elf *elf);
+int symtab_add_plt(struct symtab *table, Elf *elf); /* to a sorted table */
 int symtab_add_frames(struct symtab *table, Elf *elf);
 int symtab_add_kallsyms(struct symtab *table, FILE *kallsyms);
+/* The same for one module alone, or with "" for the kernel without them. */
+int symtab_add_kallsyms_of(struct symtab *table, FILE *kallsyms,
+			   const char *module);
 
 #endif /* LIBPROFILE_SYMTAB_H */

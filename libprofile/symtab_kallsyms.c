@@ -5,8 +5,21 @@
 
 /* A wider gap lies between two modules, and belongs to neither. */
 #define MAX_FUNCTION_BYTES 0x10000
+#define PAGE_BYTES 0x1000ULL
+#define MAX_LINE_BYTES 1024 /* twice the kernel's KSYM_NAME_LEN */
 
-static int add_line(struct symtab *table, char *line)
+/* @tab is where a line goes on with "\t[module]", or NULL. */
+static bool is_in(const char *tab, const char *module)
+{
+	const size_t length = strlen(module);
+
+	if (!tab)
+		return !length;
+	return tab[1] == '[' && !strncmp(tab + 2, module, length) &&
+	       tab[2 + length] == ']';
+}
+
+static int add_line(struct symtab *table, char *line, const char *module)
 {
 	char *rest, *name, *tab;
 	const uint64_t address = strtoull(line, &rest, 16);
@@ -15,11 +28,12 @@ static int add_line(struct symtab *table, char *line)
 	if (!address || strlen(rest) < 4)
 		return 0;
 	name = rest + 3;
+	tab = strchr(name, '\t');
 	/* Whatever is not code only shows where code ends. */
-	if (!strchr("TtWw", rest[1]) || !strncmp(name, "_etext\n", 7))
+	if (!strchr("TtWw", rest[1]) || !strncmp(name, "_etext\n", 7) ||
+	    (module && !is_in(tab, module)))
 		return symtab_add(table, address, 0, NULL, RANK_MADE_UP);
 
-	tab = strchr(name, '\t');
 	if (tab)
 		*tab = ' ';
 	name = strndup(name, strcspn(name, "\n"));
@@ -32,26 +46,32 @@ static int add_line(struct symtab *table, char *line)
 /* There are no sizes, but every function is listed: each ends at the next. */
 static void set_ends(struct symtab *table)
 {
-	for (size_t i = 0; i + 1 < table->nr; i++) {
+	for (size_t i = 0; i < table->nr; i++) {
 		struct symbol *symbol = &table->symbols[i];
-		const uint64_t gap = symbol[1].start - symbol->start;
 
-		if (symbol->name && gap <= MAX_FUNCTION_BYTES)
+		if (symbol->name && i + 1 < table->nr &&
+		    symbol[1].start - symbol->start <= MAX_FUNCTION_BYTES)
 			symbol->end = symbol[1].start;
+		else if (symbol->name) /* a module's last: the page is its own */
+			symbol->end = (symbol->start | (PAGE_BYTES - 1)) + 1;
 		symbol->reach = symbol->end;
 	}
 }
 
-int symtab_add_kallsyms(struct symtab *table, FILE *kallsyms)
+int symtab_add_kallsyms_of(struct symtab *table, FILE *kallsyms,
+			   const char *module)
 {
-	char *line = NULL;
-	size_t size = 0;
+	char line[MAX_LINE_BYTES];
 	int err = 0;
 
-	while (!err && getline(&line, &size, kallsyms) > 0)
-		err = add_line(table, line);
-	free(line);
+	while (!err && fgets(line, sizeof(line), kallsyms))
+		err = add_line(table, line, module);
 	symtab_sort(table);
 	set_ends(table);
 	return err;
+}
+
+int symtab_add_kallsyms(struct symtab *table, FILE *kallsyms)
+{
+	return symtab_add_kallsyms_of(table, kallsyms, NULL);
 }

@@ -8,11 +8,13 @@
 #include "util.h"
 
 #define STUB_BYTES 16
+#define MAX_NAME_BYTES 1024
 
 struct plt {
 	Elf *elf;
 	unsigned int machine;
 	uint64_t got; /* what %ebx holds in an i386 stub */
+	const struct symtab *functions; /* the file's own */
 	struct symtab slots; /* the names of the stubs, by GOT slot */
 };
 
@@ -27,6 +29,14 @@ static bool read_relocation(Elf_Data *data, unsigned int type, int index,
 		return false;
 	*relocation = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
 	return true;
+}
+
+/* A library calls its own IFUNCs through slots that name only the resolver. */
+static const char *resolver_at(const struct plt *plt, uint64_t address)
+{
+	const struct symbol *symbol = symtab_at(plt->functions, address);
+
+	return symbol && symbol->type == SYMBOL_RESOLVER ? symbol->name : NULL;
 }
 
 static int add_slots(struct plt *plt, const char *section_name)
@@ -52,13 +62,16 @@ static int add_slots(struct plt *plt, const char *section_name)
 		GElf_Sym symbol;
 		char *name;
 
-		if (!index || !gelf_getsym(symbols, index, &symbol))
+		if (!index)
+			target = resolver_at(plt, relocation.r_addend);
+		else if (gelf_getsym(symbols, index, &symbol))
+			target = elf_strptr(plt->elf, symbols_header.sh_link,
+					    symbol.st_name);
+		else
 			continue;
-		target = elf_strptr(plt->elf, symbols_header.sh_link,
-				    symbol.st_name);
 		if (!target)
 			continue;
-		if (asprintf(&name, "%s@plt", target) < 0)
+		if (asprintf(&name, "%.*s@plt", MAX_NAME_BYTES, target) < 0)
 			return refuse_memory();
 		err = symtab_add(&plt->slots, relocation.r_offset, 0, name,
 				 RANK_PUBLIC);
@@ -135,7 +148,7 @@ int symtab_add_plt(struct symtab *table, Elf *elf)
 	static const char *const relocations[] = { ".rela.plt", ".rela.dyn",
 						   ".rel.plt", ".rel.dyn" };
 	static const char *const stubs[] = { ".plt", ".plt.sec", ".plt.got" };
-	struct plt plt = { .elf = elf };
+	struct plt plt = { .elf = elf, .functions = table };
 	GElf_Shdr got;
 	GElf_Ehdr header;
 	int err = 0;

@@ -52,7 +52,21 @@ static const char *skip_optional(const char *text)
 	return *text == ' ' ? text + 1 : NULL;
 }
 
-/* Whether a name says no more after @rest than "(int) const" or ".isra.0" does. */
+/* Go and Java also put dots in names, so only the compilers' own suffixes count. */
+static bool is_clone_suffix(const char *text)
+{
+	static const char *const suffixes[] = { ".cold",      ".part.",
+						".isra.",     ".constprop.",
+						".lto_priv.", ".llvm.",
+						".localalias" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (!strncmp(text, suffixes[i], strlen(suffixes[i])))
+			return true;
+	return false;
+}
+
+/* Whether @rest says no more than "(int) const" or ".isra.0" does. */
 static bool is_only_detail(const char *rest)
 {
 	bool has_parameters = false;
@@ -66,15 +80,7 @@ static bool is_only_detail(const char *rest)
 			return false;
 		rest = next ?: rest + 1;
 	}
-	/* Go and Java put a dot between the parts of a name. */
-	for (const char *const *suffix =
-		     (const char *const[]){ ".cold", ".part.", ".isra.",
-					    ".constprop.", ".lto_priv.",
-					    ".llvm.", ".localalias", NULL };
-	     *rest && *suffix; suffix++)
-		if (!strncmp(rest, *suffix, strlen(*suffix)))
-			return true;
-	return !*rest;
+	return !*rest || is_clone_suffix(rest);
 }
 
 static bool matches_from(const char *shown, const char *wanted)
@@ -106,11 +112,9 @@ static bool matches_from(const char *shown, const char *wanted)
 	return is_only_detail(shown);
 }
 
-bool name_answers_to(const char *shown, const char *name)
+/* Any leading namespaces and classes may be left out. */
+static bool matches_end(const char *shown, const char *name)
 {
-	if (!strcmp(shown, name))
-		return true;
-	/* Any leading namespaces and classes may be left out. */
 	while (*shown) {
 		if (*shown == *name && matches_from(shown, name))
 			return true;
@@ -120,6 +124,30 @@ bool name_answers_to(const char *shown, const char *name)
 		shown += *shown ? 2 : 0;
 	}
 	return false;
+}
+
+/* Rust's "<Type>::method" and "<Type as Trait>::method" are "Type::method". */
+static bool matches_method(const char *shown, const char *name)
+{
+	const char *method = skip_brackets(shown);
+	const char *trait = memmem(shown, method - shown, " as ", 4);
+	char plain[MAX_DEMANGLED_BYTES];
+
+	if (*method != ':')
+		return false;
+	snprintf(plain, sizeof(plain), "%.*s%s",
+		 (int)((trait ?: method - 1) - shown - 1), shown + 1, method);
+	return matches_end(plain, name);
+}
+
+bool name_answers_to(const char *shown, const char *name)
+{
+	if (!strcmp(shown, name))
+		return true;
+	if (strnlen(shown, MAX_DEMANGLED_BYTES) == MAX_DEMANGLED_BYTES)
+		return false;
+	return matches_end(shown, name) ||
+	       (*shown == '<' && matches_method(shown, name));
 }
 
 static bool spelling_answers_to(const char *spelling, const char *name)
@@ -148,7 +176,8 @@ bool symbol_answers_to(const struct symbol *symbol, const char *name)
 /* The compiler splits these off a function; to reach one is not to call it. */
 static bool is_piece(const char *name)
 {
-	return strstr(name, ".cold") || strstr(name, ".part.");
+	return strstr(name, ".cold") || strstr(name, ".part.") ||
+	       strstr(name, ".resolver");
 }
 
 ssize_t image_find_entries(struct image *image, const char *name,
@@ -185,12 +214,16 @@ ssize_t image_find_entries(struct image *image, const char *name,
 /* Offers "ns::function" and "function" for "ns::function<int>(int) const". */
 static void offer_spelling(const char *spelling, struct nearest *nearest)
 {
-	char *demangled = demangle(spelling), *to = demangled, *last = NULL;
-	const char *from = demangled;
+	char *demangled, *to, *last = NULL;
+	const char *from;
 
+	if (strchr(spelling, '@') && !strchr(nearest->wanted, '@'))
+		return;
+	demangled = demangle(spelling);
+	from = demangled;
+	to = demangled;
 	if (!demangled) {
-		if (!strchr(spelling, '@') || strchr(nearest->wanted, '@'))
-			pmusamp__offer_name(nearest, spelling);
+		pmusamp__offer_name(nearest, spelling);
 		return;
 	}
 	while (*from && (*from != '(' || from == demangled)) {
