@@ -294,6 +294,14 @@ struct pmusamp_histogram_arg {
  */
 #define PMUSAMP_COUNTER_ONE_CORE_TYPE (1U << 4)
 
+/*
+ * A software event that perf lacks: each call of a function in user space.
+ * config1 is a descriptor of its program or library, which must stay open until
+ * the context's first LOAD, and config2 the offset of its first instruction in
+ * that file. As for perf's uprobes, each LOAD needs CAP_SYS_ADMIN.
+ */
+#define PMUSAMP_SW_PROBE (1ULL << 32)
+
 /**
  * struct pmusamp_counter - an entry of PMUSAMP_WRITE_COUNTERS
  * @index: which counter, below PMUSAMP_MAX_COUNTERS

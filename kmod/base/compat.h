@@ -5,6 +5,7 @@
 
 #include <linux/mm.h>
 #include <linux/task_work.h>
+#include <linux/uprobes.h>
 #include <linux/version.h>
 
 #ifndef CONFIG_PERF_EVENTS
@@ -40,5 +41,58 @@ static inline void compat_vm_flags_set(struct vm_area_struct *vma,
  */
 #define COMPAT_DRAIN_COUNTS_FIRST \
 	(LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0))
+
+/* A consumer, with all that any kernel needs to unregister it. */
+struct compat_uprobe {
+	struct uprobe_consumer consumer;
+	struct inode *inode;
+	loff_t offset;
+	struct uprobe *uprobe;
+};
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+#define COMPAT_UPROBE_HANDLER_ARGS(consumer, regs) \
+	struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *cookie
+#else
+#define COMPAT_UPROBE_HANDLER_ARGS(consumer, regs) \
+	struct uprobe_consumer *consumer, struct pt_regs *regs
+#endif
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+
+#define COMPAT_UPROBE_FILTER_ARGS(consumer, mm) \
+	struct uprobe_consumer *consumer, struct mm_struct *mm
+
+static inline int compat_uprobe_register(struct compat_uprobe *hook)
+{
+	hook->uprobe =
+		uprobe_register(hook->inode, hook->offset, 0, &hook->consumer);
+	return PTR_ERR_OR_ZERO(hook->uprobe);
+}
+
+/* Its callbacks have finished when this returns. */
+static inline void compat_uprobe_unregister(struct compat_uprobe *hook)
+{
+	uprobe_unregister_nosync(hook->uprobe, &hook->consumer);
+	uprobe_unregister_sync();
+}
+
+#else
+
+#define COMPAT_UPROBE_FILTER_ARGS(consumer, mm)                            \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx occasion, \
+		struct mm_struct *mm
+
+static inline int compat_uprobe_register(struct compat_uprobe *hook)
+{
+	return uprobe_register(hook->inode, hook->offset, &hook->consumer);
+}
+
+static inline void compat_uprobe_unregister(struct compat_uprobe *hook)
+{
+	uprobe_unregister(hook->inode, hook->offset, &hook->consumer);
+}
+
+#endif
 
 #endif /* PMUSAMP_BASE_COMPAT_H */

@@ -110,6 +110,14 @@ static bool read_frame(struct frame *frame, struct pt_regs *regs,
 	return true;
 }
 
+/* A call pushes the return address, which lies where a frame's first word would. */
+static unsigned long return_address_at_entry(struct pt_regs *regs)
+{
+	struct frame frame;
+
+	return read_frame(&frame, regs, regs->sp) ? frame.caller : 0;
+}
+
 #else /* CONFIG_X86 */
 
 /* Only the whole stack is exported, so the handler's own frames are dropped. */
@@ -144,6 +152,11 @@ static bool read_frame(struct frame *frame, struct pt_regs *regs,
 	return true;
 }
 
+static unsigned long return_address_at_entry(struct pt_regs *regs)
+{
+	return procedure_link_pointer(regs) & (TASK_SIZE_MAX - 1);
+}
+
 #endif /* CONFIG_X86 */
 
 /* Adds @ip and the return addresses. Returns false if the chain broke. */
@@ -168,7 +181,7 @@ static bool walk_user(struct walk *walk, struct pt_regs *regs, unsigned long ip)
 
 const struct pmusamp_stack *pmusamp_walk_stack(
 	const struct pmusamp_sample *sample, struct pt_regs *regs,
-	unsigned int depth)
+	unsigned int depth, bool at_entry)
 {
 	struct pmusamp_stack *stack =
 		(void *)this_cpu_ptr(rooms)->stacks[interrupt_context_level()];
@@ -185,11 +198,16 @@ const struct pmusamp_stack *pmusamp_walk_stack(
 	stack->nr_kernel = walk.nr;
 
 	if (pmusamp_has_user_stack()) {
+		unsigned long ip;
+
 		if (!regs || !user_mode(regs))
 			regs = task_pt_regs(current);
-		if (!walk_user(&walk, regs,
-			       in_user ? sample->ip :
-					 instruction_pointer(regs)))
+		ip = in_user ? sample->ip : instruction_pointer(regs);
+		if (at_entry) {
+			add_frame(&walk, ip);
+			ip = return_address_at_entry(regs);
+		}
+		if ((at_entry && !ip) || !walk_user(&walk, regs, ip))
 			stack->flags |= PMUSAMP_STACK_BROKEN;
 	}
 	stack->nr_user = walk.nr - stack->nr_kernel;

@@ -13,12 +13,13 @@ void pmusamp_stacks_exit(void);
 /*
  * Walks up to @depth frames from @sample. @regs are those of the interrupt or the
  * software event; NULL for PEBS, whose record is older than the stack.
+ * @at_entry says that a function has been called, and has made no frame yet.
  *
  * Any context, with preemption off. The result lasts until the next call from
  * the same kind of context on this CPU.
  */
 const struct pmusamp_stack *pmusamp_walk_stack(
 	const struct pmusamp_sample *sample, struct pt_regs *regs,
-	unsigned int depth);
+	unsigned int depth, bool at_entry);
 
 #endif /* PMUSAMP_BASE_STACK_H */

@@ -175,7 +175,8 @@ static noinline void do_duties(struct pmusamp_tap *tap,
 		enriched.stack = pmusamp_walk_stack(
 			batch->samples,
 			channel->method == PMUSAMP_METHOD_PRECISE ? NULL : regs,
-			counter->context->store.needs.stack_depth);
+			counter->context->store.needs.stack_depth,
+			channel->function);
 	if (!pmusamp_has_user_stack())
 		enriched.fields &= ~PMUSAMP_FIELD_USER_STACK;
 	if (enriched.fields & PMUSAMP_FIELD_USER_STACK)

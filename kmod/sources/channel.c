@@ -21,6 +21,12 @@ bool pmusamp_is_clock(const struct pmusamp_counter *counter)
 		counter->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+static bool is_probe(const struct pmusamp_counter *counter)
+{
+	return counter->type == PERF_TYPE_SOFTWARE &&
+	       counter->config == PMUSAMP_SW_PROBE;
+}
+
 static bool needs_pebs(const struct pmusamp_channel *channel)
 {
 	return channel->counter.period &&
@@ -47,7 +53,7 @@ static int check_event(const struct pmusamp_channel *channel,
 	if (counter->type != PERF_TYPE_SOFTWARE)
 		return 0;
 
-	if (counter->config >= PERF_COUNT_SW_MAX ||
+	if ((counter->config >= PERF_COUNT_SW_MAX && !is_probe(counter)) ||
 	    counter->config == PERF_COUNT_SW_BPF_OUTPUT)
 		return pmusamp_refuse(
 			reason, UNSUPPORTED_EVENT,
@@ -170,7 +176,8 @@ static int choose_source(struct pmusamp_channel *channel,
 		channel->source = &pmusamp_clock_source;
 		channel->method = PMUSAMP_METHOD_CLOCK;
 	} else if (counter->type == PERF_TYPE_SOFTWARE) {
-		channel->source = &pmusamp_software_source;
+		channel->source = is_probe(counter) ? &pmusamp_uprobe_source :
+						      &pmusamp_software_source;
 		channel->method = PMUSAMP_METHOD_SOFTWARE;
 	} else if (needs_pebs(channel)) {
 		return pmusamp_x86_choose(channel, reason);

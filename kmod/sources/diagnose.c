@@ -44,7 +44,7 @@ static int blame_event(const struct pmusamp_channel *channel,
 
 	return pmusamp_refuse(
 		reason, UNSUPPORTED_EVENT,
-		"counter %u has event %#llx of type %u, which this CPU's driver refuses (error %d); choose one that \"perf list\" shows",
+		"counter %u has event %#llx of type %u, which this CPU's driver refuses (error %d); choose one that \"pmusamp list\" shows",
 		counter->index, counter->config, counter->type, -err);
 }
 

@@ -39,6 +39,10 @@ void pmusamp_channel_drop_fields(struct pmusamp_channel *channel, u32 fields,
 
 extern struct pmusamp_facility pmusamp_births;
 
+/* uprobe.c */
+
+extern const struct pmusamp_source pmusamp_uprobe_source;
+
 /* diagnose.c */
 
 /* Finds out why perf gave @err for the channel, and refuses. Process context. */

@@ -54,6 +54,8 @@ void pmusamp_screen(const struct pmusamp_channel *channel,
 static bool is_exact(const struct pmusamp_channel *channel,
 		     const struct pt_regs *regs)
 {
+	if (channel->function)
+		return true;
 #ifdef CONFIG_X86
 	return channel->attr.precise_ip && (regs->flags & PERF_EFLAGS_EXACT);
 #else

@@ -255,6 +255,7 @@ static inline void event_set_period_left(struct perf_event *event, s64 left)
  * @drained_count: the low bits of a batched event's count at its last drain
  * @drained_at: the time of that drain
  * @period: of an unbatched event: the period that is being counted
+ * @calls_left: of a probe: the calls until its next sample
  * @reset_at: of an event that only counts: its count when it was last reset
  *
  * perf makes and frees children without telling us, so the notes lie in two
@@ -266,6 +267,7 @@ struct event_notes {
 	union {
 		u64 drained_at;
 		u64 period;
+		u64 calls_left;
 		u64 reset_at;
 	};
 };

@@ -15,8 +15,10 @@
 #include "base/period.h"
 #include "base/tally.h"
 
+struct pmusamp_place;
 struct pmusamp_source;
 struct pmusamp_tap;
+struct probed_function;
 
 /*
  * The sink. @batch lacks what the counter and the thread determine. @event is
@@ -45,6 +47,7 @@ typedef void pmusamp_sink_fn(struct pmusamp_tap *tap,
  * @fields: those of @wanted_fields that samples have
  * @why_unbatched: see struct pmusamp_inspect
  * @why_fewer_fields: likewise
+ * @function: of a probe, and NULL for any other event
  */
 struct pmusamp_channel {
 	struct pmusamp_counter counter;
@@ -64,6 +67,7 @@ struct pmusamp_channel {
 	u32 fields;
 	struct pmusamp_reason why_unbatched;
 	struct pmusamp_reason why_fewer_fields;
+	struct probed_function *function;
 };
 
 /**
@@ -102,7 +106,9 @@ struct pmusamp_source {
 	int (*open)(struct pmusamp_channel *channel,
 		    struct pmusamp_reason *reason);
 	void (*close)(struct pmusamp_channel *channel);
-	void (*attach)(struct pmusamp_tap *tap);
+	int (*attach)(struct pmusamp_tap *tap,
+		      const struct pmusamp_place *place,
+		      struct pmusamp_reason *reason);
 	void (*detach)(struct pmusamp_tap *tap);
 	void (*arm)(struct perf_event *event, u64 period);
 	void (*overflow)(struct perf_event *event,

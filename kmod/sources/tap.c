@@ -159,9 +159,7 @@ int pmusamp_tap_open(struct pmusamp_tap *tap, const struct pmusamp_place *place,
 	if (err || !tap->event)
 		return err;
 	arm_first(tap->event);
-	if (source->attach)
-		source->attach(tap);
-	return 0;
+	return source->attach ? source->attach(tap, place, reason) : 0;
 }
 
 void pmusamp_tap_close(struct pmusamp_tap *tap)

@@ -108,14 +108,17 @@ static void batch_arm(struct perf_event *event, u64 period)
 	event_notes(event)->drained_at = local_clock();
 }
 
-static void batch_attach(struct pmusamp_tap *tap)
+static int batch_attach(struct pmusamp_tap *tap,
+			const struct pmusamp_place *place,
+			struct pmusamp_reason *reason)
 {
 	if (tap->cpu < 0)
-		return;
+		return 0;
 	mutex_lock(&cpu_wide_lock);
 	hlist_add_head_rcu(&tap->cpu_link,
 			   per_cpu_ptr(&cpu_wide_taps, tap->cpu));
 	mutex_unlock(&cpu_wide_lock);
+	return 0;
 }
 
 static void batch_detach(struct pmusamp_tap *tap)
