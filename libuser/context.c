@@ -114,41 +114,42 @@ static bool asks_for_registers(const struct pmusamp_options *options)
 	return false;
 }
 
-int pmusamp_create_sized(struct pmusamp_context **result,
-			 const struct pmusamp_options *given, size_t given_size)
+int pmusamp_create_sized(struct pmusamp_context **context,
+			 const struct pmusamp_options *options,
+			 size_t options_size)
 {
-	struct pmusamp_options options = {};
+	struct pmusamp_options known = {};
 	struct pmusamp_create create = {};
-	struct pmusamp_context *context;
+	struct pmusamp_context *made;
 	int err;
 
-	*result = NULL;
-	err = given ? copy_options(&options, given, given_size) : 0;
+	*context = NULL;
+	err = options ? copy_options(&known, options, options_size) : 0;
 	if (err)
 		return err;
-	err = create_in_module(&options, &create);
+	err = create_in_module(&known, &create);
 	if (err)
 		return err;
 
-	context = calloc(1, sizeof(*context));
-	if (!context) {
+	made = calloc(1, sizeof(*made));
+	if (!made) {
 		close(create.out_fd);
 		return pmusamp__refuse_errno(ENOMEM, "create a context");
 	}
-	context->fd = create.out_fd;
-	context->has_registers = asks_for_registers(&options);
-	pthread_mutex_init(&context->lock, NULL);
+	made->fd = create.out_fd;
+	made->has_registers = asks_for_registers(&known);
+	pthread_mutex_init(&made->lock, NULL);
 
 	/* Another thread can take a message between poll() and read(). */
-	if (fcntl(context->fd, F_SETFL, O_NONBLOCK))
+	if (fcntl(made->fd, F_SETFL, O_NONBLOCK))
 		err = pmusamp__refuse_errno(errno, "set O_NONBLOCK");
 	else
-		err = pmusamp__map_rings(context, &create);
+		err = pmusamp__map_rings(made, &create);
 	if (err) {
-		pmusamp_close(context);
+		pmusamp_close(made);
 		return err;
 	}
-	*result = context;
+	*context = made;
 	return 0;
 }
 

@@ -27,7 +27,7 @@ GUEST_NAMED := $(KSELFTESTS) $(BENCHMARKS) $(wildcard selftests/*_test.sh selfte
 
 TEST_CPPFLAGS := -isystem $(HARNESS_DIR) -Iselftests -Iselftests/lib
 # The harness's fixtures are global functions without prototypes.
-TEST_CFLAGS := -Wno-missing-prototypes
+TEST_CFLAGS := -Wno-missing-prototypes -Wno-missing-field-initializers
 UNIT_CPPFLAGS := -Iselftests/unit/shim -Ikmod -Ikmod/include -Iuapi
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 

@@ -62,12 +62,11 @@ FIXTURE_VARIANT(call)
 	enum pmusamp_state state;
 };
 
-#define CALL(name, type, in_state)                                      \
-	FIXTURE_VARIANT_ADD(call, name)                                 \
-	{                                                               \
-		.request = PMUSAMP_##name, .size = sizeof(struct type), \
-		.state = PMUSAMP_STATE_##in_state,                      \
-	}
+/* clang-format off */
+#define CALL(name, type, in_state)                  \
+	FIXTURE_VARIANT_ADD(call, name) {           \
+		PMUSAMP_##name, sizeof(struct type), PMUSAMP_STATE_##in_state }
+/* clang-format on */
 
 CALL(CREATE, pmusamp_create, UNLOADED);
 CALL(WRITE_COUNTERS, pmusamp_vector, UNLOADED);

@@ -27,7 +27,7 @@ enum {
 	UNTOUCHED,
 	FILLED_TOO,
 	UNMAPPED,
-	NR_PAGES
+	NR_PAGES = UNMAPPED + 3
 };
 
 static int create(struct pmusamp_context **context,
@@ -56,7 +56,8 @@ static unsigned char *fault_on_known_stack(void)
 	static ucontext_t back, there;
 
 	client_need(pages != MAP_FAILED);
-	client_need(!mprotect(pages + UNMAPPED * PAGE, PAGE, PROT_NONE));
+	client_need(!mprotect(pages + UNMAPPED * PAGE,
+			      (NR_PAGES - UNMAPPED) * PAGE, PROT_NONE));
 	for (size_t i = 0; i < PAGE; i++) {
 		pages[FILLED * PAGE + i] = i % 251;
 		pages[FILLED_TOO * PAGE + i] = i % 241;
@@ -80,13 +81,15 @@ FIXTURE_VARIANT(copy)
 {
 	struct pmusamp_fields_arg arg;
 	size_t most;
+	unsigned int end; /* the page at which the copy stops */
 };
 
 /* clang-format off */
-FIXTURE_VARIANT_ADD(copy, by_default) { { PMUSAMP_FIELD_USER_STACK }, 8192 };
+FIXTURE_VARIANT_ADD(copy, by_default) { { PMUSAMP_FIELD_USER_STACK }, 8192, UNTOUCHED };
+FIXTURE_VARIANT_ADD(copy, cut) { { PMUSAMP_FIELD_USER_STACK, 0, 4096 }, 4096, UNTOUCHED };
 FIXTURE_VARIANT_ADD(copy, to_the_end_after_other_fields) {
 	{ PMUSAMP_FIELD_USER_STACK | PMUSAMP_FIELD_STACK | PMUSAMP_FIELD_REGISTERS, 0, 20480 },
-	20480
+	20480, UNMAPPED
 };
 /* clang-format on */
 
@@ -131,7 +134,7 @@ TEST_F(copy, has_every_byte)
 			continue;
 
 		seen++;
-		left = (UNMAPPED * PAGE - start) / 8 * 8;
+		left = (variant->end * PAGE - start) / 8 * 8;
 		EXPECT_EQ(8 * sizeof(long), copy->address_bits);
 		ASSERT_EQ(left < variant->most ? left : variant->most,
 			  copy->bytes);

@@ -87,13 +87,13 @@ static void add_row(struct table *table, const struct pmusamp_list *context)
 static int list(pid_t pid)
 {
 	struct table table = {
-		.columns = { { "PID", true },
-			     { "State" },
-			     { "User" },
-			     { "Format" },
-			     { "Targets" },
-			     { "Requests" },
-			     { "Command" } },
+		.columns = { { .title = "PID", .numeric = true },
+			     { .title = "State" },
+			     { .title = "User" },
+			     { .title = "Format" },
+			     { .title = "Targets" },
+			     { .title = "Requests" },
+			     { .title = "Command" } },
 	};
 	struct pmusamp_list context = {};
 	int found;

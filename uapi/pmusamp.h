@@ -237,8 +237,8 @@ struct pmusamp_stack {
  * struct pmusamp_user_stack - what unwinding without frame pointers needs
  * @register_mask: as with PMUSAMP_FIELD_REGISTERS
  * @address_bits: 32 or 64, as the thread's code has them
- * @bytes: of the stack, a multiple of 8. Fewer than were asked for if it ends
- *	sooner; a page that is not in memory reads as zeros
+ * @bytes: of the stack, a multiple of 8. Pages that are not in memory are left out
+ *	at the end, and read as zeros before it
  * @words: a register for each bit of the mask, then the stack from its pointer up
  *
  * Both are as the thread last left user mode, which with PEBS is a few

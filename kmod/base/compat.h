@@ -29,11 +29,16 @@ static inline void compat_vm_flags_set(struct vm_area_struct *vma,
 /* Kbuild looks for the export, which some distributions add. */
 #ifdef HAVE_TASK_WORK_ADD
 #define COMPAT_HAS_TASK_WORK true
-#define compat_task_work_add(task, work) task_work_add(task, work, TWA_RESUME)
 #else
 #define COMPAT_HAS_TASK_WORK false
-#define compat_task_work_add(task, work) (-EOPNOTSUPP)
 #endif
+
+static inline int compat_task_work_add(struct task_struct *task,
+				       struct callback_head *work)
+{
+	return COMPAT_HAS_TASK_WORK ? task_work_add(task, work, TWA_RESUME) :
+				      -EOPNOTSUPP;
+}
 
 /*
  * Up to 6.12, perf updates an event's count before it hands over the records of

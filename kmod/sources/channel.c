@@ -172,6 +172,9 @@ static int choose_source(struct pmusamp_channel *channel,
 {
 	const struct pmusamp_counter *counter = &channel->counter;
 
+	if (needs_pebs(channel))
+		return pmusamp_x86_choose(channel, reason);
+
 	if (pmusamp_is_clock(counter)) {
 		channel->source = &pmusamp_clock_source;
 		channel->method = PMUSAMP_METHOD_CLOCK;
@@ -179,8 +182,6 @@ static int choose_source(struct pmusamp_channel *channel,
 		channel->source = is_probe(counter) ? &pmusamp_uprobe_source :
 						      &pmusamp_software_source;
 		channel->method = PMUSAMP_METHOD_SOFTWARE;
-	} else if (needs_pebs(channel)) {
-		return pmusamp_x86_choose(channel, reason);
 	} else {
 		channel->source = &pmusamp_interrupt_source;
 		channel->method = PMUSAMP_METHOD_INTERRUPT;

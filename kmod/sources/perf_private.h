@@ -217,6 +217,13 @@ static inline void event_update(struct perf_event *event)
 	event->pmu->read(event);
 }
 
+/* Puts its period into the counter afresh. */
+static inline void event_reload(struct perf_event *event)
+{
+	event->pmu->stop(event, PERF_EF_UPDATE);
+	event->pmu->start(event, PERF_EF_RELOAD);
+}
+
 /* Periods. These are for the event's handler, or for an event that is off. */
 
 /* The period that was last put into the counter. */

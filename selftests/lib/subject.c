@@ -14,9 +14,6 @@ struct order {
 	unsigned int argument;
 };
 
-/* The linker marks the end of the section, which holds touch() alone. */
-extern const char __stop_subject_text[];
-
 /* Aligned, so that only its first instruction can fault for want of code. */
 static __attribute__((noipa, aligned(256), section("subject_text"))) void touch(
 	volatile char *page, const char *end, size_t page_bytes)

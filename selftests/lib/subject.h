@@ -19,6 +19,9 @@ bool subject_faulted_at(uint64_t ip);
 /* Drains the rings, and counts those faults of thread @tid, or of all if 0. */
 unsigned int subject_drain(struct pmusamp_context *context, pid_t tid);
 
+/* The linker marks the end of the code that faults. */
+extern const char __stop_subject_text[];
+
 #define SUBJECT_TURN_INSTRUCTIONS 2
 
 /* Runs a loop for @turns, which must not be 0. */

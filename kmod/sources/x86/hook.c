@@ -39,18 +39,6 @@ static void catch_record(unsigned long ip, unsigned long parent_ip,
 				   (void *)regs_get_kernel_argument(call, 2));
 }
 
-/*
- * Without hardware reload, perf sets a counter afresh only for a record that it
- * keeps. After a collision it would take no sample until its thread next ran.
- */
-static void reload_counter(struct perf_event *event)
-{
-	if (!event_runs_here(event))
-		return;
-	event->pmu->stop(event, PERF_EF_UPDATE);
-	event->pmu->start(event, PERF_EF_RELOAD);
-}
-
 /* perf_log_lost_samples(event, lost): records that named two PEBS counters. */
 static void catch_collisions(unsigned long ip, unsigned long parent_ip,
 			     struct ftrace_ops *ops, struct ftrace_regs *fregs)
@@ -62,8 +50,12 @@ static void catch_collisions(unsigned long ip, unsigned long parent_ip,
 		return;
 	pmusamp_tally_add(event_channel(event)->tally, lost_collided,
 			  regs_get_kernel_argument(call, 1));
-	if (!batched_event(call))
-		reload_counter(event);
+	/*
+	 * Without hardware reload, perf sets a counter afresh only for a record that
+	 * it keeps. This one would take no sample until its thread next ran.
+	 */
+	if (!batched_event(call) && event_runs_here(event))
+		event_reload(event);
 }
 
 /* Without PERMANENT, kernel.ftrace_enabled=0 would stop it silently. */

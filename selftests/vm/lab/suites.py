@@ -4,7 +4,7 @@
 import fnmatch
 import re
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,6 @@ from .arch import AMD64
 from .host import TOP, LabError, environment, tool
 from .kernels import KERNELS
 from .ktap import Outcome, Result, failure
-from .tally import Tally
 
 HOST_SECONDS = 900
 TIMEOUT_EXPIRED = 124
@@ -23,6 +22,8 @@ MODEL_CHECKS = (("6.1", "nehalem"), ("6.12", "lunarlake"), ("6.1-686-pae", "netb
 MARK = "@@ lab:"
 
 Report = tuple[list[Result], str]
+# Runs in a process of its own, and gives a report for each name.
+Job = Callable[[], dict[str, Report]]
 
 
 def execute(*words: str | Path) -> tuple[str, int | None]:
@@ -71,63 +72,73 @@ def unplanned_tests(boots: list[plan.Boot]) -> Report:
     return missing or [Result(Outcome.PASSED)], ""
 
 
+def bad_plan(error: str) -> Report:
+    return [failure(error)], ""
+
+
+def single(name: str, test: Callable[[], Report]) -> dict[str, Report]:
+    try:
+        return {name: test()}
+    except (LabError, OSError) as error:
+        return {name: ([failure("could not start")], str(error))}
+
+
+def guest(boot: plan.Boot, programs: list[str]) -> dict[str, Report]:
+    # The empty line ends whatever a dying program left unfinished.
+    command = "\n".join(f'({program}); status=$?; echo; echo "{MARK} $status"'
+                        for program in programs)
+    received = bytearray()
+    verdict = runner.run(boot.options(command), received.extend)
+
+    parts = re.split(rf"\n{MARK} (\d+)\n", received.decode(errors="replace"))
+    outputs, statuses = parts[::2], parts[1::2]
+    reports = {}
+    for index, program in enumerate(programs):
+        output = outputs[index] if index < len(outputs) else ""
+        status = int(statuses[index]) if index < len(statuses) else None
+        reports[f"{boot.name}/{program}"] = ktap.parse(output, status), output
+    if verdict.trouble:
+        reports[boot.name] = [failure(verdict.trouble)], verdict.evidence
+    return reports
+
+
 @dataclass
 class Suites:
-    tally: Tally
+    """Makes jobs of the tests whose names match a pattern."""
+
     patterns: list[str]
 
     def wanted(self, name: str) -> bool:
         return not self.patterns or any(fnmatch.fnmatchcase(name, f"*{pattern}*")
                                         for pattern in self.patterns)
 
-    def run(self, name: str, test: Callable[[], Report]) -> None:
-        if self.wanted(name):
-            try:
-                self.tally.add(name, *test())
-            except (LabError, OSError) as error:
-                self.tally.add(name, [failure("could not start")], str(error))
+    def select(self, tests: dict[str, Callable[[], Report]]) -> list[Job]:
+        return [partial(single, name, test) for name, test in tests.items() if self.wanted(name)]
 
-    def lint(self) -> None:
-        for name in tool(TOP / "scripts/lint", "list").split():
-            self.run(f"lint/{name}", partial(lint_check, name))
+    def lint(self) -> list[Job]:
+        return self.select({f"lint/{name}": partial(lint_check, name)
+                            for name in tool(TOP / "scripts/lint", "list").split()})
 
-    def unit(self) -> None:
-        for source in sorted(TOP.glob("selftests/unit/*_test.c")):
-            self.run(f"unit/{source.stem}", partial(unit_test, source.stem))
+    def unit(self) -> list[Job]:
+        return self.select({f"unit/{source.stem}": partial(unit_test, source.stem)
+                            for source in sorted(TOP.glob("selftests/unit/*_test.c"))})
 
-    def model(self) -> None:
-        for kernel, profile in MODEL_CHECKS:
-            self.run(f"model/{kernel}/{profile}", partial(model_check, kernel, profile))
+    def model(self) -> list[Job]:
+        return self.select({f"model/{kernel}/{profile}": partial(model_check, kernel, profile)
+                            for kernel, profile in MODEL_CHECKS})
 
-    def host(self) -> None:
-        for script in sorted(TOP.glob("selftests/host/*_test.sh")):
-            self.run(f"host/{script.name}", partial(host_test, script))
+    def host(self) -> list[Job]:
+        return self.select({f"host/{script.name}": partial(host_test, script)
+                            for script in sorted(TOP.glob("selftests/host/*_test.sh"))})
 
-    def guests(self, path: Path) -> None:
+    def guests(self, path: Path) -> Iterator[Job]:
         try:
             boots = plan.read(path)
         except (LabError, OSError) as error:
-            self.tally.add("guest/plan", [failure(str(error))], "")
+            yield partial(single, "guest/plan", partial(bad_plan, str(error)))
             return
-        self.run("guest/plan", partial(unplanned_tests, boots))
+        yield from self.select({"guest/plan": partial(unplanned_tests, boots)})
         for boot in boots:
             programs = [name for name in boot.programs if self.wanted(f"{boot.name}/{name}")]
             if programs:
-                self.boot(boot, programs)
-
-    def boot(self, boot: plan.Boot, programs: list[str]) -> None:
-        self.tally.progress(f"     {boot.name}: booting")
-        # The empty line ends whatever a dying program left unfinished.
-        command = "\n".join(f'({program}); status=$?; echo; echo "{MARK} $status"'
-                            for program in programs)
-        received = bytearray()
-        verdict = runner.run(boot.options(command), received.extend)
-
-        parts = re.split(rf"\n{MARK} (\d+)\n", received.decode(errors="replace"))
-        outputs, statuses = parts[::2], parts[1::2]
-        for index, program in enumerate(programs):
-            output = outputs[index] if index < len(outputs) else ""
-            status = int(statuses[index]) if index < len(statuses) else None
-            self.tally.add(f"{boot.name}/{program}", ktap.parse(output, status), output)
-        if verdict.trouble:
-            self.tally.add(boot.name, [failure(verdict.trouble)], verdict.evidence)
+                yield partial(guest, boot, programs)
