@@ -62,23 +62,23 @@ FIXTURE_VARIANT(call)
 	enum pmusamp_state state;
 };
 
-/* clang-format off */
-#define CALL(name, type, in_state)                  \
-	FIXTURE_VARIANT_ADD(call, name) {           \
-		PMUSAMP_##name, sizeof(struct type), PMUSAMP_STATE_##in_state }
-/* clang-format on */
+#define CALL(name, type, in_state)                              \
+	.request = PMUSAMP_##name, .size = sizeof(struct type), \
+	.state = PMUSAMP_STATE_##in_state
 
-CALL(CREATE, pmusamp_create, UNLOADED);
-CALL(WRITE_COUNTERS, pmusamp_vector, UNLOADED);
-CALL(READ_COUNTERS, pmusamp_vector, UNLOADED);
-CALL(INSPECT_COUNTER, pmusamp_inspect, STOPPED);
-CALL(LOAD, pmusamp_load, UNLOADED);
-CALL(STATUS, pmusamp_status, UNLOADED);
-CALL(START, pmusamp_call, STOPPED);
-CALL(STOP, pmusamp_call, RUNNING);
-CALL(RESTART, pmusamp_call, MASKED);
-CALL(FLUSH, pmusamp_call, RUNNING);
-CALL(UNLOAD, pmusamp_call, RUNNING);
+/* clang-format off */
+FIXTURE_VARIANT_ADD(call, create) { CALL(CREATE, pmusamp_create, UNLOADED) };
+FIXTURE_VARIANT_ADD(call, write_counters) { CALL(WRITE_COUNTERS, pmusamp_vector, UNLOADED) };
+FIXTURE_VARIANT_ADD(call, read_counters) { CALL(READ_COUNTERS, pmusamp_vector, UNLOADED) };
+FIXTURE_VARIANT_ADD(call, inspect_counter) { CALL(INSPECT_COUNTER, pmusamp_inspect, STOPPED) };
+FIXTURE_VARIANT_ADD(call, load) { CALL(LOAD, pmusamp_load, UNLOADED) };
+FIXTURE_VARIANT_ADD(call, status) { CALL(STATUS, pmusamp_status, UNLOADED) };
+FIXTURE_VARIANT_ADD(call, start) { CALL(START, pmusamp_call, STOPPED) };
+FIXTURE_VARIANT_ADD(call, stop) { CALL(STOP, pmusamp_call, RUNNING) };
+FIXTURE_VARIANT_ADD(call, restart) { CALL(RESTART, pmusamp_call, MASKED) };
+FIXTURE_VARIANT_ADD(call, flush) { CALL(FLUSH, pmusamp_call, RUNNING) };
+FIXTURE_VARIANT_ADD(call, unload) { CALL(UNLOAD, pmusamp_call, RUNNING) };
+/* clang-format on */
 
 FIXTURE_SETUP(call)
 {

@@ -85,7 +85,7 @@ TEST_F(burst, keeps_its_own_records_masks_and_restarts)
 	client_add(self->context, 0, client_counter("page-faults", 1));
 	client_start_thread(self->context, subject.pid, 0);
 
-	for (unsigned int round = 1; round <= 2; round++) {
+	for (unsigned int round = 1; round <= 3; round++) {
 		struct pile pile;
 
 		subject_call(&subject, subject_fault, LENGTH + 3);
@@ -103,7 +103,10 @@ TEST_F(burst, keeps_its_own_records_masks_and_restarts)
 			EXPECT_EQ(BURST_RECORD, (int)record->record.type);
 			EXPECT_TRUE(subject_faulted_at(record->ip));
 		}
-		ASSERT_EQ(0, pmusamp_restart(self->context));
+		/* Stopping ends the masking too. */
+		ASSERT_EQ(0, round == 1 ? pmusamp_restart(self->context) :
+			     pmusamp_stop(self->context) ?:
+					  pmusamp_start(self->context));
 	}
 	subject_finish(&subject);
 }

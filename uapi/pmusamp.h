@@ -36,7 +36,7 @@
 #define PMUSAMP_MAX_STACK_DEPTH 255 /* frames in one sample */
 #define PMUSAMP_MAX_STACK_BYTES 65528 /* of a stack's copy */
 #define PMUSAMP_MAX_WAITERS 512 /* threads that wait for one reader */
-#define PMUSAMP_MAX_TABLE_BYTES (1U << 22) /* of a histogram, for one CPU */
+#define PMUSAMP_MAX_TABLE_BYTES (1U << 19) /* of a histogram, for one CPU */
 #define PMUSAMP_MAX_TARGETS 8192 /* in one context */
 #define PMUSAMP_MAX_JITTER 90 /* percent */
 #define PMUSAMP_MAX_RING_BYTES (1U << 28) /* for one CPU */
@@ -199,7 +199,8 @@ struct pmusamp_create {
 /*
  * A mask of registers, numbered as in <asm/perf_regs.h>, then a __u64 for each
  * bit, lowest first. With PEBS they are those after the instruction, except
- * that the instruction pointer is the sample's.
+ * that the instruction pointer is the sample's. Linux 6.1 can leave the flags
+ * zero from Ice Lake on.
  */
 #define PMUSAMP_FIELD_REGISTERS (1U << 5)
 /*

@@ -92,6 +92,17 @@ static void free_brake(struct kref *kref)
 	kvfree(brake);
 }
 
+/* As for a signal, but CAP_KILL counts only in the initial namespace. Any context. */
+static bool may_hold(const struct brake *brake, const struct cred *target)
+{
+	const struct cred *reader = brake->reader_cred;
+
+	return brake->may_hold_any || uid_eq(reader->euid, target->suid) ||
+	       uid_eq(reader->euid, target->uid) ||
+	       uid_eq(reader->uid, target->suid) ||
+	       uid_eq(reader->uid, target->uid);
+}
+
 int pmusamp_brake_check(const struct brake *brake,
 			const struct pmusamp_place *place,
 			struct pmusamp_reason *reason)
@@ -115,6 +126,10 @@ int pmusamp_brake_check(const struct brake *brake,
 	pid = get_task_pid(task, PIDTYPE_PID);
 	err = kill_pid(pid, 0, 0);
 	put_pid(pid);
+	rcu_read_lock();
+	if (!err && !may_hold(brake, __task_cred(task)))
+		err = -EPERM;
+	rcu_read_unlock();
 	/* A thread that is gone gets its reason from its taps. */
 	if (!err || err == -ESRCH)
 		return 0;
@@ -150,17 +165,12 @@ static void put_waiter(struct waiter *waiter)
 	module_put(THIS_MODULE);
 }
 
-/* As for a signal: a descendant of the target may have changed its user. */
+/* A descendant of the target may have changed its user. */
 static bool may_hold_current(const struct brake *brake)
 {
-	const struct cred *reader = brake->reader_cred, *own = current_cred();
-
-	if (task_tgid(current) == brake->reader ||
-	    (current->flags & PF_EXITING))
-		return false;
-	return brake->may_hold_any || uid_eq(reader->euid, own->suid) ||
-	       uid_eq(reader->euid, own->uid) ||
-	       uid_eq(reader->uid, own->suid) || uid_eq(reader->uid, own->uid);
+	return task_tgid(current) != brake->reader &&
+	       !(current->flags & PF_EXITING) &&
+	       may_hold(brake, current_cred());
 }
 
 static bool must_wait(const struct waiter *waiter)

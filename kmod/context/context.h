@@ -111,7 +111,7 @@ struct rotation {
 	struct pmusamp_channel timer;
 	struct llist_head due;
 	struct irq_work kick;
-	struct work_struct work;
+	struct delayed_work work;
 };
 
 /**
@@ -306,6 +306,8 @@ void pmusamp_target_settle(struct target *target);
 
 /* The same for all targets. Their batches have reached the sink afterwards. */
 void pmusamp_settle(struct pmusamp_context *context);
+
+bool pmusamp_has_batches(const struct pmusamp_context *context);
 
 /* plan.c */
 

@@ -113,20 +113,26 @@ void pmusamp_target_settle(struct target *target)
 		add_step(binding, set_time, elapsed);
 }
 
-void pmusamp_settle(struct pmusamp_context *context)
+bool pmusamp_has_batches(const struct pmusamp_context *context)
 {
 	const struct context_counter *counter;
+
+	for_each_counter(counter, context)
+		if (counter->channel.method == PMUSAMP_METHOD_BATCH)
+			return true;
+	return false;
+}
+
+void pmusamp_settle(struct pmusamp_context *context)
+{
 	struct target *target;
-	bool batches = false;
 
 	list_for_each_entry(target, &context->targets, link) {
 		pmusamp_target_settle(target);
 		cond_resched();
 	}
 
-	for_each_counter(counter, context)
-		batches |= counter->channel.method == PMUSAMP_METHOD_BATCH;
 	/* A read does not wait for a drain that a context switch has begun. */
-	if (batches && context->nr_targets)
+	if (pmusamp_has_batches(context) && context->nr_targets)
 		kick_all_cpus_sync();
 }

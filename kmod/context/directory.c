@@ -137,8 +137,7 @@ int pmusamp_call_list(void *call, struct pmusamp_reason *reason)
 		return 0;
 
 	mutex_lock(&directory_lock);
-	xa_for_each_start(&directory, id, context, list->after + 1)
-	{
+	xa_for_each_start(&directory, id, context, list->after + 1) {
 		if (is_visible(context) && concerns(context, list->pid)) {
 			describe(list, context);
 			break;

@@ -109,10 +109,15 @@ static void switch_set(struct target *target)
 static void switch_due_targets(struct work_struct *work)
 {
 	struct pmusamp_context *context =
-		container_of(work, struct pmusamp_context, rotation.work);
+		container_of(work, struct pmusamp_context, rotation.work.work);
 	struct target *target, *next;
 
-	mutex_lock(&context->lock);
+	/* A call can hold the lock for as long as a page fault takes. */
+	if (!mutex_trylock(&context->lock)) {
+		queue_delayed_work(system_highpri_wq, &context->rotation.work,
+				   1);
+		return;
+	}
 	llist_for_each_entry_safe(target, next,
 				  llist_del_all(&context->rotation.due),
 				  switch_link)
@@ -123,21 +128,21 @@ static void switch_due_targets(struct work_struct *work)
 /* Hard interrupt context. On this CPU, the worker keeps the target off it. */
 static void wake_worker(struct irq_work *kick)
 {
-	queue_work(system_highpri_wq,
-		   &container_of(kick, struct rotation, kick)->work);
+	mod_delayed_work(system_highpri_wq,
+			 &container_of(kick, struct rotation, kick)->work, 0);
 }
 
 void pmusamp_rotation_init(struct rotation *rotation)
 {
 	init_llist_head(&rotation->due);
 	init_irq_work(&rotation->kick, wake_worker);
-	INIT_WORK(&rotation->work, switch_due_targets);
+	INIT_DELAYED_WORK(&rotation->work, switch_due_targets);
 }
 
 void pmusamp_rotation_exit(struct rotation *rotation)
 {
 	irq_work_sync(&rotation->kick);
-	cancel_work_sync(&rotation->work);
+	cancel_delayed_work_sync(&rotation->work);
 	free_percpu(rotation->timer.tally);
 }
 

@@ -46,12 +46,15 @@ int pmusamp_check_state(const struct pmusamp_context *context,
 			      call, state_names[state], way_to(allowed, state));
 }
 
-static void set_state(struct pmusamp_context *context, enum pmusamp_state state)
+/* Returns the old state. */
+static enum pmusamp_state set_state(struct pmusamp_context *context,
+				    enum pmusamp_state state)
 {
 	const enum pmusamp_state old = atomic_xchg(&context->state, state);
 
 	context_debug(context, "%s -> %s", state_names[old],
 		      state_names[state]);
+	return old;
 }
 
 static bool is_tree(const struct target *target)
@@ -74,12 +77,26 @@ static void start(struct pmusamp_context *context)
 static void stop(struct pmusamp_context *context)
 {
 	struct target *target;
+	enum pmusamp_state old;
+	bool runs_on = false;
 
-	list_for_each_entry(target, &context->targets, link)
-		if (!is_tree(target))
+	/* Beside an unbatched PEBS event, perf disables a batch without draining it. */
+	if (pmusamp_has_batches(context))
+		pmusamp_settle(context);
+	list_for_each_entry(target, &context->targets, link) {
+		if (is_tree(target))
+			runs_on |= !target->ended;
+		else
 			pmusamp_target_disable(target);
+	}
 	pmusamp_settle(context);
-	set_state(context, PMUSAMP_STATE_STOPPED);
+	old = set_state(context, PMUSAMP_STATE_STOPPED);
+
+	/* A sample that has just passed the gate may not be in its ring yet. */
+	if (runs_on)
+		synchronize_rcu();
+	if (old == PMUSAMP_STATE_MASKED)
+		pmusamp_store_restart(&context->store);
 }
 
 void pmusamp_state_admit(struct pmusamp_context *context, struct target *target)
@@ -151,7 +168,9 @@ int pmusamp_call_flush(struct pmusamp_context *context, void *call,
 		       struct pmusamp_reason *reason)
 {
 	pmusamp_settle(context);
-	pmusamp_store_flush(&context->store);
+	/* One who may watch nothing shall not interrupt every CPU. */
+	if (context->nr_targets || context->store.held)
+		pmusamp_store_flush(&context->store);
 	return 0;
 }
 

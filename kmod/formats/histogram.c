@@ -117,6 +117,7 @@ static void release(struct table *table)
 	WRITE_ONCE(table->busy, false);
 }
 
+/* The limit on tables keeps this short enough for an NMI. */
 static bool spill(struct table *table, struct pmusamp_ring *ring)
 {
 	unsigned int one = 1;

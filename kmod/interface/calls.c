@@ -8,6 +8,25 @@
 #include "base/usercopy.h"
 #include "interface/interface.h"
 
+/*
+ * Callers must pass at least these sizes, on 32 bits as on 64. When a struct grows,
+ * the size given here has to stay the least that pmusamp_check_size() accepts.
+ */
+static_assert(sizeof(struct pmusamp_call) == 16);
+static_assert(sizeof(struct pmusamp_create) == 88);
+static_assert(sizeof(struct pmusamp_vector) == 32);
+static_assert(sizeof(struct pmusamp_inspect) == 744);
+static_assert(sizeof(struct pmusamp_load) == 24);
+static_assert(sizeof(struct pmusamp_status) == 144);
+static_assert(sizeof(struct pmusamp_list) == 112);
+static_assert(sizeof(struct pmusamp_control) == 1064);
+static_assert(sizeof(struct pmusamp_answer) == 1048);
+static_assert(sizeof(struct pmusamp_counter) == 96);
+static_assert(sizeof(struct pmusamp_count) == 32);
+static_assert(sizeof(struct pmusamp_set) == 32);
+static_assert(sizeof(struct pmusamp_fields_arg) == 8);
+static_assert(sizeof(struct pmusamp_histogram_arg) == 8);
+
 /* One call in progress. It is too large for the stack. */
 struct exchange {
 	unsigned long address;

@@ -24,7 +24,9 @@ static bool needs_own_events(struct perf_event *event, const void *unused)
 {
 	const struct pmusamp_counter *counter = &event_channel(event)->counter;
 
-	return counter->first_period || counter->record_mask;
+	/* A swap would leave the parent with the dead one. */
+	return counter->first_period || counter->record_mask ||
+	       event_is_stillborn(event);
 }
 
 /*
@@ -164,12 +166,16 @@ int pmusamp_tap_open(struct pmusamp_tap *tap, const struct pmusamp_place *place,
 
 void pmusamp_tap_close(struct pmusamp_tap *tap)
 {
-	if (tap->event) {
+	struct perf_event *event = tap->event;
+
+	if (event) {
 		const struct pmusamp_source *source = tap->channel->source;
 
 		if (source->detach)
 			source->detach(tap);
-		perf_event_release_kernel(tap->event);
+		/* The target's other taps may still run, and record this one. */
+		WRITE_ONCE(tap->event, NULL);
+		perf_event_release_kernel(event);
 	}
 	if (tap->inherits)
 		pmusamp_facility_put(&pmusamp_births);

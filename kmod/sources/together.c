@@ -67,7 +67,7 @@ static struct perf_event *updated_event(struct pmusamp_tap *tap)
 {
 	struct perf_event *event =
 		tap->inherits ? task_find_event(current, is_of_tap, tap) :
-				tap->event;
+				READ_ONCE(tap->event);
 	unsigned long flags;
 
 	local_irq_save(flags);

@@ -179,7 +179,7 @@ struct pmusamp_needs {
  *	as lost_full. It may set PMUSAMP_ACTION_* in *@actions
  * @flush: writes to the ring what the state holds back, and returns the number
  *	of samples that are still held for lack of room
- * @restart: the context is about to be unmasked
+ * @restart: masking ends, by a restart, a stop or an unload
  * @exit: undoes a successful @init, from any CPU
  *
  * Only @handle is required. @handle, @flush and @restart run on the buffer's

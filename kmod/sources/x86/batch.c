@@ -42,9 +42,12 @@ struct perf_event *pmusamp_batch_find_cpu_wide(void)
 {
 	struct pmusamp_tap *tap;
 
-	hlist_for_each_entry_rcu(tap, this_cpu_ptr(&cpu_wide_taps), cpu_link)
-		if (event_runs_here(tap->event))
-			return tap->event;
+	hlist_for_each_entry_rcu(tap, this_cpu_ptr(&cpu_wide_taps), cpu_link) {
+		struct perf_event *event = READ_ONCE(tap->event);
+
+		if (event && event_runs_here(event))
+			return event;
+	}
 	return NULL;
 }
 
@@ -180,23 +183,16 @@ int pmusamp_batch_check(struct pmusamp_reason *reason)
 static int check_channel(const struct pmusamp_channel *channel,
 			 struct pmusamp_reason *reason)
 {
-	const u32 index = channel->counter.index;
+	const int err = pmusamp_check_may_batch(channel, reason);
 
-	if (channel->create_flags & PMUSAMP_CREATE_NO_BATCH)
-		return pmusamp_refuse(
-			reason, NO_BATCH,
-			"batches were turned off for this context; leave them on for cheaper samples");
-	if (channel->per_sample_work)
-		return pmusamp_refuse(
-			reason, NO_BATCH,
-			"counter %u needs an interrupt for each sample, for %s; do without that for batches",
-			index, channel->per_sample_work);
+	if (err)
+		return err;
 	if (channel->attr.precise_ip > 1 &&
 	    pmusamp_pebs_record_format < PEBS_FORMAT_EVENTING_IP)
 		return pmusamp_refuse(
 			reason, NO_BATCH,
 			"counter %u asks for precision %u, for which this CPU must read its branch records at each sample; ask for 1 to have batches",
-			index, channel->attr.precise_ip);
+			channel->counter.index, channel->attr.precise_ip);
 	return 0;
 }
 

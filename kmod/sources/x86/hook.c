@@ -16,27 +16,20 @@
 #define RECORD_FUNCTION "perf_event_output"
 #define COLLISION_FUNCTION "perf_log_lost_samples"
 
-static struct perf_event *batched_event(struct pt_regs *call)
-{
-	struct perf_event *event = (void *)regs_get_kernel_argument(call, 0);
-
-	if (event_is_ours(event) &&
-	    event_channel(event)->source == &pmusamp_batch_source)
-		return event;
-	return NULL;
-}
-
-/* perf_event_output(event, data, regs) */
+/*
+ * perf_event_output(event, data, regs). An unbatched counter's record comes here
+ * too, if the drain of a batch gets to it before its interrupt does.
+ */
 static void catch_record(unsigned long ip, unsigned long parent_ip,
 			 struct ftrace_ops *ops, struct ftrace_regs *fregs)
 {
 	struct pt_regs *call = ftrace_get_regs(fregs);
-	struct perf_event *event = batched_event(call);
+	struct perf_event *event = (void *)regs_get_kernel_argument(call, 0);
 
-	if (event)
-		pmusamp_batch_take(event,
-				   (void *)regs_get_kernel_argument(call, 1),
-				   (void *)regs_get_kernel_argument(call, 2));
+	if (event_is_ours(event))
+		event_channel(event)->source->overflow(
+			event, (void *)regs_get_kernel_argument(call, 1),
+			(void *)regs_get_kernel_argument(call, 2));
 }
 
 /* perf_log_lost_samples(event, lost): records that named two PEBS counters. */
@@ -54,7 +47,8 @@ static void catch_collisions(unsigned long ip, unsigned long parent_ip,
 	 * Without hardware reload, perf sets a counter afresh only for a record that
 	 * it keeps. This one would take no sample until its thread next ran.
 	 */
-	if (!batched_event(call) && event_runs_here(event))
+	if (event_channel(event)->source != &pmusamp_batch_source &&
+	    event_runs_here(event))
 		event_reload(event);
 }
 
