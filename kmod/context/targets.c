@@ -46,12 +46,23 @@ static int check_cpu(const struct pmusamp_context *context,
 	return 0;
 }
 
+/* A thread that was born during its parent's load may have only some of them. */
+static bool has_every_counter(const struct pmusamp_context *context,
+			      struct task_struct *task)
+{
+	const struct context_counter *counter;
+
+	for_each_counter(counter, context)
+		if (!pmusamp_channel_reaches(&counter->channel, task))
+			return false;
+	return true;
+}
+
 static int check_thread(const struct pmusamp_context *context,
 			const struct pmusamp_place *place,
 			struct pmusamp_reason *reason)
 {
-	if (pmusamp_channel_reaches(&next_counter(context, 0)->channel,
-				    place->task))
+	if (has_every_counter(context, place->task))
 		return pmusamp_refuse(
 			reason, ALREADY_LOADED,
 			"thread %d is a target already, or has inherited from one; load each thread once",
@@ -132,6 +143,9 @@ static int open_taps(struct target *target, const struct pmusamp_place *place,
 		struct pmusamp_place own = *place;
 		int err;
 
+		if (place->task &&
+		    pmusamp_channel_reaches(binding->tap.channel, place->task))
+			continue;
 		if (!pmusamp_binding_is_due(binding))
 			own.flags &= ~PMUSAMP_LOAD_START_ON_EXEC;
 		err = pmusamp_tap_open(&binding->tap, &own, reason);

@@ -74,8 +74,8 @@ struct pmusamp_channel {
  * struct pmusamp_tap - a channel on one target
  * @channel: set by the caller, like @seed
  * @seed: of its periods and its children's
- * @event: NULL unless open, or if the target CPU is of another core type. Other
- *	taps' handlers read it under RCU
+ * @event: NULL unless open, and if the target CPU is of another core type or the
+ *	thread has inherited the channel. Other taps' handlers read it under RCU
  * @births: events seeded so far
  * @cpu: the target, or -1 for a thread
  * @inherits: whether children get a copy
