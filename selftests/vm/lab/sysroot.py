@@ -3,6 +3,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,7 +24,9 @@ def sysroot(arch: Arch) -> Path:
         archive.unpack(packages, into)
         confine_links(into)
 
-    return Path("/") if arch == AMD64 else cached(f"sysroots/{arch.debian}", fetch)
+    # A cache that was filled for another list of packages lacks some of these.
+    name = f"sysroots/{arch.debian}-{zlib.crc32(' '.join(PACKAGES).encode()):08x}"
+    return Path("/") if arch == AMD64 else cached(name, fetch)
 
 
 def confine_links(root: Path) -> None:
