@@ -3,10 +3,8 @@
 #ifndef LIBPROFILE_REPORT_H
 #define LIBPROFILE_REPORT_H
 
+#include "head.h"
 #include "profile.h"
-
-/* Below this many samples, a report gives counts and no percentages. */
-#define FEW_SAMPLES 100
 
 /* What was sampled, how, and what was missed. */
 void report_head(FILE *out, const struct pmusamp_profile *profile);

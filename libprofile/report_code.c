@@ -82,12 +82,9 @@ static int print_functions(FILE *out, const struct pmusamp_profile *profile,
 		return nr;
 	for (ssize_t i = 0; i < nr; i++) {
 		const struct function *function = &functions[i];
-		const struct interval interval =
-			interval_of(&function->weight, &profile->totals.all);
 
-		table_add(&table, "%.2f%%", 100 * interval.share);
-		table_add(&table, "%.2f-%.2f%%", 100 * interval.low,
-			  100 * interval.high);
+		table_add_interval(&table, interval_of(&function->weight,
+						       &profile->totals.all));
 		table_add(&table, "%" PRIu64, function->weight.samples);
 		spot_add_function(&table, function->spot);
 		table_add(&table, "%s", image_name(function->spot->image));

@@ -28,7 +28,7 @@ objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 LIBUSER_OBJECTS := $(call objects,$(wildcard libuser/*.c))
 LIBUSER_LIBS := -lpfm -lpthread
 LIBPROFILE_OBJECTS := $(call objects,$(wildcard libprofile/*.c libprofile/*/*.c))
-LIBPROFILE_LIBS := -liberty -ldw -lelf -lz -lm
+LIBPROFILE_LIBS := -liberty -ldw -lelf -lzstd -lz -lm
 
 LIBRARIES := libpmusamp-profile libpmusamp
 ARCHIVES := $(LIBRARIES:%=$(O)/lib/%.a)

@@ -34,6 +34,7 @@ enum data_feature {
 	FEATURE_NRCPUS = 7,
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIRECTORY = 24,
 	FEATURE_COMPRESSED = 27,
 };
 
@@ -48,6 +49,7 @@ enum data_record_type {
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83, /* padded, after a word that gives its size */
 };
 
 #define EVENT_UPDATE_NAME 2

@@ -12,7 +12,7 @@ from .arch import AMD64, Arch
 from .host import LabError, cached, say, tool
 
 PACKAGES = ("busybox-static", "linux-perf", "libc6-dev", "libpfm4-dev", "libdw-dev",
-            "libelf-dev", "libbz2-dev", "libiberty-dev", "libcapstone-dev")
+            "libelf-dev", "libbz2-dev", "libiberty-dev", "libcapstone-dev", "libzstd-dev")
 
 
 def sysroot(arch: Arch) -> Path:
