@@ -116,25 +116,14 @@ static int print_instructions(FILE *out, const struct pmusamp_profile *profile,
 	return table_print(out, &table);
 }
 
-static const char *why_unnamed(const struct space *space,
-			       const struct image *image)
-{
-	if (image == space->hidden.image)
-		return "the interrupt came just after the program had entered the kernel";
-	if (image == space->unknown.image)
-		return "no mapping is known at these addresses";
-	if (image == space->ambiguous.image)
-		return "the mapping was replaced during a batch whose records hold no time";
-	return image->trouble;
-}
-
 static void print_unnamed(FILE *out, const struct space *space)
 {
 	const char *gap = "\n";
 
 	for (const struct image *image = space->images.first; image;
 	     image = image->next) {
-		const char *why = why_unnamed(space, image);
+		const char *why = space_why_unnamed(space, image) ?:
+					  image->trouble;
 
 		/* A mapped file that is only read need not have symbols. */
 		if (!why || !image->sites.nr)

@@ -345,3 +345,15 @@ const struct mapping *space_search(struct space *space, uint32_t pid,
 	space->recent[space_slot(pid, address)] = found;
 	return found;
 }
+
+const char *space_why_unnamed(const struct space *space,
+			      const struct image *image)
+{
+	if (image == space->hidden.image)
+		return "the interrupt came just after the program had entered the kernel";
+	if (image == space->unknown.image)
+		return "no mapping is known at these addresses";
+	if (image == space->ambiguous.image)
+		return "the mapping was replaced during a batch whose records hold no time";
+	return NULL;
+}

@@ -53,6 +53,10 @@ void space_exit(struct space *space, uint32_t pid, uint64_t time);
 /* Drops what only samples taken before @time could need. */
 void space_forget(struct space *space, uint64_t time);
 
+/* Why @image has no names if it is one of the space's stand-ins, or else NULL. */
+const char *space_why_unnamed(const struct space *space,
+			      const struct image *image);
+
 const struct mapping *space_search(struct space *space, uint32_t pid,
 				   uint64_t address, uint64_t earliest,
 				   uint64_t latest);

@@ -19,6 +19,8 @@ struct subcommand {
 static const struct subcommand subcommands[] = {
 	{ "ctl", ctl_main, EXIT_USAGE,
 	  "list running recorders, and switch them on and off" },
+	{ "report", report_main, EXIT_USAGE,
+	  "say where the samples of a profile fell, as tables or pictures" },
 	{}
 };
 
