@@ -3,9 +3,10 @@
  * How sure a share is.
  *
  * Wilson's interval takes the samples as independent. Those of a batch are not:
- * they share a period, and one that falls in step with a loop biases them all.
- * So a second interval is taken from how the batches differ, and the wider of
- * the two is given.
+ * they share a period. One that falls in step with a loop biases them all, and
+ * one that does not covers the loop more evenly than chance would. So the width
+ * is taken from how the batches differ. While they are few, that can only widen
+ * Wilson's interval.
  */
 #include <math.h>
 
@@ -13,6 +14,12 @@
 #include "util.h"
 
 #define NORMAL_95 1.96
+
+/* Fewer groups than this may well agree by luck. */
+#define TRUSTED_GROUPS 10
+
+/* However even a batch is, it rounds its hits at both ends: 1/12 for each. */
+#define ROUNDING_VARIANCE (1.0 / 6)
 
 void weight_add(struct weight *sum, const struct weight *part)
 {
@@ -75,24 +82,52 @@ static double between_batches(const struct weight *part,
 	       sqrt(squares * groups / (2 * steps));
 }
 
+/* How many groups of one size they are worth. */
+static double effective_groups(const struct weight *whole, double events)
+{
+	double squares = 0;
+
+	for (unsigned int i = 0; i < NR_GROUPS; i++)
+		squares += (double)whole->group[i] * (double)whole->group[i];
+	return events * events / squares;
+}
+
+/* How many independent samples would give a half-width of @half. */
+static double samples_worth(const struct population *whole, double share,
+			    double half)
+{
+	const double rounding =
+		sqrt(ROUNDING_VARIANCE * (double)whole->batches) /
+		(double)whole->weight.samples;
+	const double error = fmax(half / NORMAL_95, rounding);
+
+	return share * (1 - share) / (error * error);
+}
+
 struct interval interval_of(const struct weight *part,
 			    const struct population *whole)
 {
 	const double events = (double)weight_events(&whole->weight);
+	double share, samples, half = 0;
 	struct interval result;
-	double half = 0;
 
 	if (events == 0)
 		return (struct interval){ 0, 0, 1 };
 
+	share = (double)weight_events(part) / events;
 	/* Unequal periods are worth fewer samples than equal ones (Kish). */
-	result = wilson((double)weight_events(part) / events,
-			events * events / whole->squared_periods);
-	if (whole->batches > 1)
-		half = between_batches(part, &whole->weight, result.share,
+	samples = events * events / whole->squared_periods;
+	if (whole->batches > 1) {
+		half = between_batches(part, &whole->weight, share,
 				       MIN(whole->batches, NR_GROUPS)) /
 		       events;
-	result.low = fmax(0, fmin(result.low, result.share - half));
-	result.high = fmin(1, fmax(result.high, result.share + half));
+		if (effective_groups(&whole->weight, events) >= TRUSTED_GROUPS)
+			samples = fmax(samples,
+				       samples_worth(whole, share, half));
+	}
+
+	result = wilson(share, samples);
+	result.low = fmax(0, fmin(result.low, share - half));
+	result.high = fmin(1, fmax(result.high, share + half));
 	return result;
 }

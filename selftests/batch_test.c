@@ -255,19 +255,11 @@ TEST_F_TIMEOUT(batch, whole_cpus_in_kernel_mode, TIMEOUT)
 	expect_both_modes(_metadata, &self->trial);
 }
 
-/* Nothing that is not real-time can then cause a switch, and so a drain. */
-static void keep_the_cpu(void)
-{
-	const struct sched_param priority = { .sched_priority = 1 };
-
-	client_need(!sched_setscheduler(0, SCHED_FIFO, &priority));
-}
-
 static void take_a_few(struct trial *trial, struct trial_plan plan)
 {
 	plan.jitter = 0;
 	trial_open(trial, plan);
-	keep_the_cpu();
+	client_keep_the_cpu();
 	client_start_self(trial->context);
 	loop_run(0, FEW * PERIOD);
 }
@@ -299,7 +291,7 @@ TEST_F(batch, last_batch_at_flush)
 
 static void loop_and_exit(unsigned int periods)
 {
-	keep_the_cpu();
+	client_keep_the_cpu();
 	loop_run(0, periods * PERIOD);
 	_exit(0);
 }
@@ -352,7 +344,7 @@ TEST_F(batch, last_batch_at_exec)
 			 dup(pmusamp_fd(self->trial.context)));
 		setenv(INHERITED_CONTEXT, fd, 1);
 		client_pin(1);
-		keep_the_cpu();
+		client_keep_the_cpu();
 		client_start_self(self->trial.context);
 		loop_run(0, FEW * period);
 		execl("/proc/self/exe", "batch_test", NULL);

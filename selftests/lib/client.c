@@ -145,6 +145,13 @@ void client_pin(int cpu)
 	client_need(!sched_setaffinity(0, sizeof(cpus), &cpus));
 }
 
+void client_keep_the_cpu(void)
+{
+	const struct sched_param priority = { .sched_priority = 1 };
+
+	client_need(!sched_setscheduler(0, SCHED_FIFO, &priority));
+}
+
 int client_set_paranoid(int level)
 {
 	FILE *const file = fopen("/proc/sys/kernel/perf_event_paranoid", "r+");

@@ -52,6 +52,9 @@ void client_become(uid_t uid);
 
 void client_pin(int cpu);
 
+/* Nothing that is not real-time can then cause a switch, and so a drain. */
+void client_keep_the_cpu(void);
+
 /* Sets kernel.perf_event_paranoid, and returns what it was. */
 int client_set_paranoid(int level);
 

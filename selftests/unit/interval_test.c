@@ -85,15 +85,37 @@ TEST(shares_are_weighted_by_period)
 	EXPECT_NEAR(result_of(&equal).high, result_of(&unequal).high, 1e-9);
 }
 
-TEST(batches_that_agree_keep_wilsons_interval)
+TEST(a_few_batches_that_agree_keep_wilsons_interval)
 {
 	struct trial batched = {}, single = {};
 
-	for (int i = 0; i < 100; i++)
+	for (int i = 0; i < 9; i++)
 		add_batch(&batched, 90, 300);
-	add_samples(&single, 0, 9000, 30000, PERIOD);
+	add_samples(&single, 0, 810, 2700, PERIOD);
 	EXPECT_NEAR(result_of(&single).low, result_of(&batched).low, 1e-9);
 	EXPECT_NEAR(result_of(&single).high, result_of(&batched).high, 1e-9);
+}
+
+/* 600 variances of 1/6 make an error of ten samples. */
+TEST(many_that_agree_leave_only_their_rounding)
+{
+	struct trial trial = {};
+
+	for (int i = 0; i < 600; i++)
+		add_batch(&trial, 50, 100);
+	EXPECT_NEAR(0.5 + 1.96 * 10 / 60000, result_of(&trial).high, 1e-6);
+}
+
+/* As on a hybrid CPU, if one core type cannot batch. */
+TEST(they_do_not_vouch_for_samples_that_came_singly)
+{
+	struct trial mixed = {}, single = {};
+
+	for (int i = 0; i < 32; i++)
+		add_batch(&mixed, 50, 100);
+	add_samples(&mixed, 0, 5000, 10000, PERIOD);
+	add_samples(&single, 0, 6600, 13200, PERIOD);
+	EXPECT_NEAR(result_of(&single).high, result_of(&mixed).high, 1e-9);
 }
 
 /* 49% and 51% have a standard error of 1 point; Student's t is 12.706. */
@@ -139,6 +161,69 @@ TEST(biased_batches_are_covered_19_times_in_20)
 		EXPECT_LE(covered, 1940);
 		/* Wilson's alone would not do. */
 		EXPECT_LT(coverage(batches[i], false), 1000);
+	}
+}
+
+#define RUNS 500
+#define BATCH 320
+#define LOOP 1000
+
+static unsigned int draw_prime(unsigned short seed[3])
+{
+	for (;;) {
+		const unsigned int n = LOOP / 2 + nrand48(seed) % LOOP;
+		unsigned int divisor = 2;
+
+		while (divisor * divisor <= n && n % divisor)
+			divisor++;
+		if (divisor * divisor > n)
+			return n;
+	}
+}
+
+/* A function has the first @length of a loop's instructions. */
+static struct interval sample_loop(unsigned short seed[3], unsigned int length,
+				   unsigned int batches)
+{
+	unsigned int at = nrand48(seed) % LOOP;
+	struct trial trial = {};
+
+	while (trial.whole.batches < batches) {
+		const unsigned int period = draw_prime(seed);
+		unsigned int hits = 0;
+
+		for (int i = 0; i < BATCH; i++) {
+			at = (at + period) % LOOP;
+			hits += at < length;
+		}
+		add_samples(&trial, trial.whole.batches++ % NR_GROUPS, hits,
+			    BATCH, period);
+	}
+	return result_of(&trial);
+}
+
+TEST(a_loop_is_covered_and_no_more)
+{
+	static const unsigned int lengths[] = { 500, 100, 10 };
+	static const unsigned int batches[] = { 15, 100 };
+	unsigned short seed[3] = { 1, 2, 3 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths) * ARRAY_SIZE(batches); i++) {
+		const unsigned int length = lengths[i / ARRAY_SIZE(batches)];
+		const double truth = (double)length / LOOP;
+		double half = 0, variance = 0;
+		int covered = 0;
+
+		for (int run = 0; run < RUNS; run++) {
+			const struct interval seen = sample_loop(
+				seed, length, batches[i % ARRAY_SIZE(batches)]);
+
+			covered += seen.low <= truth && truth <= seen.high;
+			half += (seen.high - seen.low) / 2 / RUNS;
+			variance += pow(seen.share - truth, 2) / RUNS;
+		}
+		EXPECT_GE(covered, RUNS * 92 / 100);
+		EXPECT_NEAR(1, half / (1.96 * sqrt(variance)), 0.25);
 	}
 }
 

@@ -10,3 +10,6 @@ LIBS_squeeze := -l:libbz2.a
 # Needs no 32-bit C library.
 FLAGS_frames32 := -m32 -nostdlib -static
 X86_ONLY += frames32
+
+FLAGS_duet := -nostdlib -static
+X86_64_ONLY += duet
