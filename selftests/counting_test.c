@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Exact counts of a known loop, on every kind of target. */
+#include <sys/mman.h>
+#include <sys/resource.h>
+
 #include <kselftest_harness.h>
 
 #include "client.h"
@@ -123,6 +126,49 @@ TEST_F(target, twice_the_turns_less_once_is_exact)
 		  twice[INSTRUCTIONS] - once[INSTRUCTIONS]);
 	EXPECT_EQ(turns, twice[BRANCHES] - once[BRANCHES]);
 	EXPECT_EQ(turns, twice[LOADS] - once[LOADS]);
+}
+
+static volatile bool *spinning; /* shared with the subject */
+
+/* A stop, by ptrace or by a signal, would count as a voluntary switch. */
+static void spin_unstopped(unsigned int unused)
+{
+	struct rusage before, after;
+
+	client_need(!getrusage(RUSAGE_THREAD, &before));
+	*spinning = true;
+	while (*spinning)
+		;
+	client_need(!getrusage(RUSAGE_THREAD, &after));
+	client_need(before.ru_nvcsw == after.ru_nvcsw);
+}
+
+TEST(a_running_target_is_never_stopped)
+{
+	struct pmusamp_context *const context =
+		client_open(NULL, 0, client_counter("task-clock", 0));
+	struct subject subject;
+
+	spinning = mmap(NULL, sizeof(*spinning), PROT_READ | PROT_WRITE,
+			MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	ASSERT_TRUE(spinning != MAP_FAILED);
+	subject = subject_start(0);
+	subject_order(&subject, spin_unstopped, 0);
+	while (!*spinning)
+		usleep(1000);
+
+	for (int inherit = 0; inherit <= 1; inherit++) {
+		const uint64_t before = client_count(context);
+
+		client_start_thread(context, subject.pid,
+				    inherit ? PMUSAMP_LOAD_INHERIT : 0);
+		while (client_count(context) == before)
+			usleep(1000);
+		ASSERT_EQ(0, pmusamp_stop(context));
+		ASSERT_EQ(0, pmusamp_unload(context));
+	}
+	*spinning = false;
+	EXPECT_EQ(0, subject_finish(&subject));
 }
 
 TEST(values_and_times_are_wider_than_32_bits)

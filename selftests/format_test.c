@@ -155,6 +155,14 @@ TEST(sysfs_describes_the_module)
 {
 	EXPECT_EQ(PMUSAMP_VERSION, (int)number(SYSFS "version"));
 	EXPECT_EQ(PMUSAMP_MAX_COUNTERS, (int)number(SYSFS "limits/counters"));
+	EXPECT_EQ(PMUSAMP_MAX_SETS, (int)number(SYSFS "limits/sets"));
+	EXPECT_EQ(PMUSAMP_MAX_TARGETS, (int)number(SYSFS "limits/targets"));
+	EXPECT_EQ(PMUSAMP_MAX_WAITERS, (int)number(SYSFS "limits/waiters"));
+	EXPECT_EQ(PMUSAMP_MAX_RECORDED, (int)number(SYSFS "limits/recorded"));
+	EXPECT_EQ(PMUSAMP_MAX_JITTER, (int)number(SYSFS "limits/jitter"));
+	EXPECT_EQ(PMUSAMP_MAX_STACK_DEPTH,
+		  (int)number(SYSFS "limits/stack_depth"));
+	EXPECT_EQ(PMUSAMP_MAX_TABLE_BYTES, number(SYSFS "limits/table_bytes"));
 	EXPECT_EQ(PMUSAMP_MAX_RING_BYTES, number(SYSFS "limits/ring_bytes"));
 	if (client_perf_has("instructions:p"))
 		EXPECT_TRUE(shell("grep -qx pebs " SYSFS "pmu"));

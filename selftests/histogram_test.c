@@ -171,6 +171,38 @@ TEST_F(both, give_the_same_totals)
 	EXPECT_EQ(!!variant->arg.table_bytes, totals.nr > SLED + 100);
 }
 
+/* These sources never give the same samples twice, so the tally is the judge. */
+TEST(clocks_and_counter_interrupts_add_up)
+{
+	static const char *const events[] = { "cpu-clock", "instructions" };
+	const struct subject subject = subject_start_quiet();
+	const uint64_t period = 200000;
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		struct pmusamp_context *context;
+		struct pile pile;
+
+		if (!client_perf_has(events[i]))
+			continue;
+		context = open_format("histogram", NULL, 0,
+				      client_counter(events[i], period));
+		client_start_thread(context, subject.pid, 0);
+		while (client_status(context).out_tally.taken < 500)
+			subject_call(&subject, subject_walk, 10000000);
+		ASSERT_EQ(0, pmusamp_unload(context));
+
+		pile = pile_of(context);
+		EXPECT_EQ(client_status(context).out_tally.taken,
+			  digest_of(pile).samples);
+		EXPECT_GT(100U, pile.nr);
+		for (size_t at = 0; at < pile.nr; at++)
+			EXPECT_EQ(period * pile.totals[at]->samples,
+				  pile.totals[at]->period);
+		pmusamp_close(context);
+	}
+	subject_finish(&subject);
+}
+
 static size_t output_bytes(unsigned int turns)
 {
 	struct pmusamp_counter counter = client_counter("instructions:p", 1000);

@@ -192,6 +192,28 @@ TEST_F(sets, switched_by_overflow_take_turns)
 	EXPECT_EQ(0, pmusamp_read_message(self->context, &message, 0));
 }
 
+/* Set 0 has both rules, and gives way to a set that lasts. */
+static uint64_t branches_in_set_0(FIXTURE_DATA(sets) * self, uint64_t timeout,
+				  uint64_t period)
+{
+	client_need(!write_set(self->context, 0, 0, timeout));
+	client_need(!write_set(self->context, 1, 0, 0));
+	add(self->context, 0, 0, "branches", period, 1);
+	client_start_thread(self->context, self->subject.pid, 0);
+	walk(self, 3000000);
+	client_need(!pmusamp_unload(self->context));
+	client_need(read_set(self->context, 1).out_runs == 1);
+	return client_count(self->context);
+}
+
+/* A millisecond is a third of a million turns, less the kernel's work. */
+TEST_F(sets, switch_by_whichever_rule_comes_first)
+{
+	EXPECT_EQ(1U,
+		  branches_in_set_0(self, 5 * MILLISECOND, 100000) / 100000);
+	EXPECT_EQ(3U, branches_in_set_0(self, MILLISECOND, 2000000) / 100000);
+}
+
 /* Set 1 is to count the instructions that follow the first million. */
 static void start_cascade(FIXTURE_DATA(sets) * self, uint32_t flags,
 			  struct pmusamp_context *witness)
