@@ -6,8 +6,6 @@
 #ifndef LIBPROFILE_IMAGE_H
 #define LIBPROFILE_IMAGE_H
 
-#include <sys/utsname.h>
-
 #include "elf_file.h"
 #include "sites.h"
 #include "symtab.h"
@@ -47,7 +45,7 @@ struct image_key {
  */
 struct origin {
 	struct build_id kernel_id;
-	char release[sizeof(((struct utsname *)0)->release)];
+	const char *release;
 	char anchor[32];
 	uint64_t anchor_address;
 	time_t written;
@@ -165,7 +163,8 @@ ssize_t image_find_entries(struct image *image, const char *name,
 
 struct nearest; /* libuser/nearest.h */
 
-/* Offers the names of a symbol, or of all in an image, for a misspelt one. */
+/* Offers a name, those of a symbol, or all in an image, for a misspelt one. */
+void name_offer(const char *name, struct nearest *nearest);
 void symbol_offer_names(const struct symbol *symbol, struct nearest *nearest);
 void image_offer_names(struct image *image, struct nearest *nearest);
 

@@ -17,6 +17,8 @@ struct subcommand {
 };
 
 static const struct subcommand subcommands[] = {
+	{ "annotate", annotate_main, EXIT_USAGE,
+	  "show a function's samples by line and by instruction" },
 	{ "ctl", ctl_main, EXIT_USAGE,
 	  "list running recorders, and switch them on and off" },
 	{ "report", report_main, EXIT_USAGE,

@@ -9,6 +9,7 @@
 
 #include "debuginfo.h"
 #include "demangle.h"
+#include "load.h"
 #include "search.h"
 
 #define MAX_NESTING 64
@@ -96,6 +97,29 @@ static struct span *find_span(const struct spans *index, uint64_t address)
 		       NULL;
 }
 
+/* libdw 0.188 reads on past a section whose last string has no end. */
+static Dwarf *begin_dwarf(const struct elf_file *file)
+{
+	static const char *const sections[] = { ".debug_str", ".debug_line_str",
+						".zdebug_str",
+						".zdebug_line_str" };
+	/* libdw alone reads what it is given; libdwfl would ask debuginfod. */
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	for (size_t i = 0; dwarf && i < ARRAY_SIZE(sections); i++) {
+		GElf_Shdr header;
+		const Elf_Data *data = elf_getdata(
+			elf_section(file->elf, sections[i], &header), NULL);
+
+		if (data && data->d_buf && data->d_size &&
+		    ((const char *)data->d_buf)[data->d_size - 1]) {
+			dwarf_end(dwarf);
+			return NULL;
+		}
+	}
+	return dwarf;
+}
+
 /* A relative name starts from the directory that really holds @file. */
 static bool open_beside(struct elf_file *shared, const struct elf_file *file,
 			const char *name, const struct build_id *id)
@@ -130,8 +154,7 @@ static bool attach_shared(struct debuginfo *info, const struct image *image,
 		return false;
 	if (elf_file_has(&info->shared_file, ".gnu_debugaltlink"))
 		return false;
-	info->shared =
-		dwarf_begin_elf(info->shared_file.elf, DWARF_C_READ, NULL);
+	info->shared = begin_dwarf(&info->shared_file);
 	dwarf_setalt(info->dwarf, info->shared);
 	return info->shared;
 }
@@ -156,21 +179,22 @@ static void index_units(struct debuginfo *info)
 
 static struct span *find_unit(struct image *image, uint64_t address)
 {
-	const struct elf_file *file =
-		elf_file_has(&image->debug, ".debug_info") ? &image->debug :
-							     &image->file;
 	struct debuginfo *info = image->debuginfo;
+	const struct elf_file *file;
 
 	if (info)
 		return find_span(&info->units, address);
+	if (image_load(image))
+		return NULL;
+	file = elf_file_has(&image->debug, ".debug_info") ? &image->debug :
+							    &image->file;
 	if (!file->elf || elf_file_changed(file))
 		return NULL;
 	info = calloc(1, sizeof(*info));
 	if (!info)
 		return NULL;
 	image->debuginfo = info;
-	/* libdw alone reads what it is given; libdwfl would ask debuginfod. */
-	info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	info->dwarf = begin_dwarf(file);
 	if (info->dwarf && attach_shared(info, image, file))
 		index_units(info);
 	return find_span(&info->units, address);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The kernel's names and its vDSO's, which this machine has only for its own. */
+#include <sys/utsname.h>
+
 #include "load.h"
 #include "search.h"
 #include "untrusted.h"
@@ -40,7 +42,8 @@ static bool is_running(const struct build_id *id, const char *release)
 	struct utsname here;
 
 	if (!id->size)
-		return !uname(&here) && !strcmp(here.release, release);
+		return release && !uname(&here) &&
+		       !strcmp(here.release, release);
 	running = sysfs_build_id("/sys/kernel/notes");
 	return build_id_matches(id, &running);
 }
@@ -123,7 +126,7 @@ static int read_vmlinux(struct image *image, const struct build_id *id)
 	int err;
 
 	snprintf(built, sizeof(built), "/lib/modules/%s/build/vmlinux",
-		 image->origin->release);
+		 image->origin->release ?: "");
 	if (elf_file_open_id(&image->debug, built, id) &&
 	    !search_debug(&image->debug, image, id) &&
 	    !search_copy(&image->debug, image, id))

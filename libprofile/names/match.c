@@ -47,7 +47,7 @@ static const char *skip_optional(const char *text)
 {
 	if (!strncmp(text, "::<", 3))
 		return skip_brackets(text + 2);
-	if (*text == '<' || *text == '(' || *text == '[')
+	if (*text == '<' || *text == '(' || (*text == '[' && text[1] != ']'))
 		return skip_brackets(text);
 	return *text == ' ' ? text + 1 : NULL;
 }
@@ -212,22 +212,15 @@ ssize_t image_find_entries(struct image *image, const char *name,
 }
 
 /* Offers "ns::function" and "function" for "ns::function<int>(int) const". */
-static void offer_spelling(const char *spelling, struct nearest *nearest)
+static void offer_parts(const char *shown, struct nearest *nearest)
 {
-	char *demangled, *to, *last = NULL;
-	const char *from;
+	char plain[MAX_DEMANGLED_BYTES], *to = plain;
+	const char *from = shown, *last = plain;
 
-	if (strchr(spelling, '@') && !strchr(nearest->wanted, '@'))
+	if (strnlen(shown, sizeof(plain)) == sizeof(plain))
 		return;
-	demangled = demangle(spelling);
-	from = demangled;
-	to = demangled;
-	if (!demangled) {
-		pmusamp__offer_name(nearest, spelling);
-		return;
-	}
-	while (*from && (*from != '(' || from == demangled)) {
-		if (from != demangled && (*from == '<' || *from == '[')) {
+	while (*from && (*from != '(' || from == shown)) {
+		if (from != shown && (*from == '<' || *from == '[')) {
 			from = skip_brackets(from);
 			continue;
 		}
@@ -236,19 +229,31 @@ static void offer_spelling(const char *spelling, struct nearest *nearest)
 		for (size_t nr = operator_length(from) ?: 1; nr; nr--)
 			*to++ = *from++;
 	}
+	while (to > last && to[-1] == ' ')
+		to--;
 	*to = '\0';
-	pmusamp__offer_name(nearest, demangled);
-	if (last && !strchr(nearest->wanted, ':'))
+	pmusamp__offer_name(nearest, plain);
+	if (last != plain && !strchr(nearest->wanted, ':'))
 		pmusamp__offer_name(nearest, last);
+}
+
+void name_offer(const char *name, struct nearest *nearest)
+{
+	char *demangled;
+
+	if (strchr(name, '@') && !strchr(nearest->wanted, '@'))
+		return;
+	demangled = demangle(name);
+	offer_parts(demangled ?: name, nearest);
 	free(demangled);
 }
 
 void symbol_offer_names(const struct symbol *symbol, struct nearest *nearest)
 {
 	if (symbol->name)
-		offer_spelling(symbol->name, nearest);
+		name_offer(symbol->name, nearest);
 	for (struct alias *alias = symbol->aliases; alias; alias = alias->next)
-		offer_spelling(alias->name, nearest);
+		name_offer(alias->name, nearest);
 }
 
 void image_offer_names(struct image *image, struct nearest *nearest)

@@ -137,6 +137,9 @@ int mapping_apply(struct reader *reader, const struct perf_event_header *record,
 	if (!path || !map.size || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    mode == PERF_RECORD_MISC_GUEST_USER)
 		return 0;
+	/* By now even a pipe has said which kernel it comes from. */
+	reader->recording->space.images.origin.release =
+		reader->recording->kernel;
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		mapping.pid = KERNEL_PID;
 		mapping.image = kernel_image(reader, &map, path, &mapping.bias);

@@ -259,6 +259,7 @@ static int start(struct reader *reader, const char *path)
 		return err;
 	if (reader->input.seekable && !fstat(reader->input.fd, &status))
 		images->origin.written = status.st_mtime;
+	images->origin.may_download = true;
 	reader->order = (struct order){ .deliver = apply,
 					.data = reader,
 					.memory = ORDER_MEMORY };

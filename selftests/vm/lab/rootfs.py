@@ -12,7 +12,7 @@ from .host import TOP, VM, LabError, say
 from .initramfs import Initramfs
 from .kernels import KERNELS
 from .options import Options
-from .sysroot import libraries, sysroot
+from .sysroot import find_library, libraries, sysroot
 
 PROGRAMS = Path("/usr/local/bin")
 # The guest has its own of these.
@@ -94,6 +94,10 @@ def assemble(options: Options) -> Initramfs:
     files |= {PROGRAMS / path.name: path for path in programs.select(words, not options.no_build)}
     if options.perf or "perf" in words:
         files[Path("/usr/bin/perf")] = root / "usr/bin/perf"
+    if "annotate" in words:
+        # No program lists it: pmusamp loads it when it has code to show.
+        capstone = find_library(arch, root, "libcapstone.so.4")
+        files[capstone] = root / capstone.relative_to("/")
     files |= libraries(arch, files.values())
 
     files[Path("/bin/busybox")] = root / "bin/busybox"
