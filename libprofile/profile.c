@@ -69,7 +69,7 @@ void pmusamp_profile_close(struct pmusamp_profile *profile)
 	free(profile);
 }
 
-static int sample(struct pmusamp_profile *profile)
+static int sample(struct pmusamp_profile *profile, const char *name)
 {
 	struct sampler *sampler = &profile->sampler;
 	const pid_t pid = profile->command.pid;
@@ -77,6 +77,7 @@ static int sample(struct pmusamp_profile *profile)
 		.options = profile->options,
 		.tid = pid,
 		.cpu = -1,
+		.command = name,
 		.load_flags = PMUSAMP_LOAD_INHERIT | PMUSAMP_LOAD_START_ON_EXEC,
 		.modes = PMUSAMP_COUNTER_USER,
 		.jitter = PMUSAMP_DEFAULT_JITTER,
@@ -123,7 +124,7 @@ int pmusamp_profile_run(struct pmusamp_profile *profile, char *const argv[])
 	}
 	profile->name = name;
 
-	err = sample(profile);
+	err = sample(profile, name);
 	sideband_close(&profile->sideband);
 	sampler_close(&profile->sampler);
 	command_finish(&profile->command);

@@ -188,6 +188,10 @@ static int open_way(struct sampler *sampler,
 int sampler_open(struct sampler *sampler, const struct sampler_request *request)
 {
 	*sampler = (struct sampler){};
+	sampler->program = (struct program){ .command = request->command };
+	if (request->cpu < 0 &&
+	    !(request->load_flags & PMUSAMP_LOAD_START_ON_EXEC))
+		sampler->program.pid = request->tid;
 	sampler->nr_core_types = machine_core_types(sampler->core_types);
 	if (request->options.event)
 		return open_named(sampler, request);

@@ -6,6 +6,7 @@
 #include <pmusamp/profile.h>
 
 #include "machine.h"
+#include "probe/program.h"
 
 #define DEFAULT_FORMAT "default"
 #define PEBS_FORMAT "pebs"
@@ -27,6 +28,7 @@ enum way {
  * @tid: the first target, if that is a thread
  * @cpu: the first target, or -1
  * @load_flags: PMUSAMP_LOAD_*
+ * @command: the name of the command to come, in which to look for a probe
  * @format: NULL takes the one that suits the way
  * @frequency: samples a second, in place of a period; or 0
  * @modes: as for pmusamp_encode_event()
@@ -40,6 +42,7 @@ struct sampler_request {
 	pid_t tid;
 	int cpu;
 	unsigned int load_flags;
+	const char *command;
 	const char *format;
 	uint64_t frequency;
 	unsigned int modes, jitter;
@@ -59,6 +62,9 @@ struct sampler {
 	/* One for each core type that has the event. */
 	struct pmusamp_counter counters[PMUSAMP_MAX_CORE_TYPES];
 	unsigned int nr_counters;
+	/* Where to look for a probe, and whether the counters hold its file open. */
+	struct program program;
+	bool holds_probe;
 
 	/* Filled in by sampler_read(). */
 	struct pmusamp_inspect inspect[PMUSAMP_MAX_CORE_TYPES];

@@ -2,6 +2,7 @@
 /* A sampler's context, once sampler.c has chosen what to try. */
 #include <linux/perf_event.h>
 
+#include "event.h"
 #include "sampler.h"
 
 /*
@@ -16,11 +17,7 @@
 
 bool sampler_is_clock(const struct sampler *sampler)
 {
-	const struct pmusamp_counter *counter = sampler->counters;
-
-	return counter->type == PERF_TYPE_SOFTWARE &&
-	       (counter->config == PERF_COUNT_SW_CPU_CLOCK ||
-		counter->config == PERF_COUNT_SW_TASK_CLOCK);
+	return event_is_clock(sampler->counters);
 }
 
 int sampler_counter_of(const struct sampler *sampler,
@@ -28,13 +25,9 @@ int sampler_counter_of(const struct sampler *sampler,
 {
 	for (unsigned int i = 0; i < sampler->nr_counters; i++) {
 		const struct pmusamp_counter *counter = &sampler->counters[i];
-		const bool generic = counter->type == PERF_TYPE_HARDWARE ||
-				     counter->type == PERF_TYPE_HW_CACHE;
 
 		if (!(counter->flags & PMUSAMP_COUNTER_ONE_CORE_TYPE) ||
-		    type->pmu ==
-			    (generic ? counter->config >> PERF_PMU_TYPE_SHIFT :
-				       counter->type))
+		    type->pmu == event_core_pmu(counter))
 			return i;
 	}
 	return -1;
@@ -53,11 +46,16 @@ uint64_t sampler_cpu_time(const struct sampler *sampler)
 int sampler_encode(struct sampler *sampler, const char *event,
 		   unsigned int modes)
 {
-	const int nr = pmusamp_encode_event(event, modes, sampler->counters,
-					    PMUSAMP_MAX_CORE_TYPES);
+	int nr;
 
+	/* Finding it again would read all the symbols again. */
+	if (sampler->holds_probe)
+		return 0;
+	nr = event_encode(event, modes, &sampler->program, sampler->counters,
+			  ARRAY_SIZE(sampler->counters));
 	if (nr < 0)
 		return nr;
+	sampler->holds_probe = event_is_probe(sampler->counters);
 	sampler->event = event;
 	sampler->nr_counters = nr;
 	return 0;
@@ -257,4 +255,7 @@ void sampler_close(struct sampler *sampler)
 {
 	pmusamp_close(sampler->context);
 	sampler->context = NULL;
+	if (sampler->holds_probe)
+		event_release(sampler->counters, sampler->nr_counters);
+	sampler->holds_probe = false;
 }

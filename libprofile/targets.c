@@ -92,6 +92,7 @@ struct walk {
 	void *data;
 	void *tried; /* a tree of thread ids */
 	int nr_attached;
+	bool met_heir;
 	/* Whether this pass met a thread whose children may not have inherited. */
 	bool unsettled;
 };
@@ -118,8 +119,10 @@ static int try_thread(struct walk *walk, pid_t tid)
 	}
 
 	err = walk->attach(tid, walk->data);
-	if (err == -EEXIST)
+	if (err == -EEXIST) {
+		walk->met_heir = true;
 		return 0;
+	}
 	walk->unsettled = true;
 	if (!err)
 		walk->nr_attached++;
@@ -186,5 +189,6 @@ int targets_attach_process(pid_t pid, int (*attach)(pid_t tid, void *data),
 	closedir(threads);
 	if (err)
 		return err;
-	return walk.nr_attached ?: refuse_process(pid);
+	return walk.nr_attached || walk.met_heir ? walk.nr_attached :
+						   refuse_process(pid);
 }

@@ -23,7 +23,7 @@ int targets_parse_cpus(struct cpu_list *list, const char *text);
  * pmusamp_load_thread() does: -EEXIST for a thread that has inherited, and
  * -ESRCH for one that has gone. Any other error ends the walk.
  *
- * Returns how many threads were attached, and refuses if there were none.
+ * Returns how many threads were attached, and refuses if none is alive.
  */
 int targets_attach_process(pid_t pid, int (*attach)(pid_t tid, void *data),
 			   void *data);

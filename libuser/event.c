@@ -6,7 +6,6 @@
 
 #include "event.h"
 
-#define DEVICES "/sys/bus/event_source/devices"
 #define BOTH_MODES (PMUSAMP_COUNTER_USER | PMUSAMP_COUNTER_KERNEL)
 
 /* The first version's size. */
@@ -285,7 +284,7 @@ int pmusamp_encode_event_sized(const char *name, unsigned int modes,
 			"%#x is not a set of modes; pass PMUSAMP_COUNTER_USER, PMUSAMP_COUNTER_KERNEL or both",
 			modes);
 
-	pmusamp__read_machine(&machine, DEVICES);
+	pmusamp__read_machine(&machine, PMU_DEVICES);
 	err = pmusamp__encode(&encoding);
 	if (err)
 		return err;

@@ -145,3 +145,42 @@ void pmusamp__offer_generic(struct nearest *nearest)
 		pmusamp__offer_name(nearest, event.name);
 	}
 }
+
+/* perf takes others as precise too, and then gives no samples on many CPUs. */
+static bool is_precise(uint32_t type, uint64_t config)
+{
+	const uint64_t event = config & PERF_HW_EVENT_MASK;
+
+	return type == PERF_TYPE_HARDWARE &&
+	       (event == PERF_COUNT_HW_CPU_CYCLES ||
+		event == PERF_COUNT_HW_INSTRUCTIONS ||
+		event == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ||
+		event == PERF_COUNT_HW_BRANCH_MISSES);
+}
+
+void pmusamp__list_generic(event_visit_fn *visit, void *data)
+{
+	struct generic_event first = {};
+
+	for (size_t i = 0; i < NR_GENERIC; i++) {
+		const struct generic_event event = nth_generic(i);
+		const struct event_code *code = &event.code;
+		/* An alias follows the event's first name. */
+		const bool is_alias = i && code->type == first.code.type &&
+				      code->config[0] == first.code.config[0];
+		char description[sizeof("the same as ") + sizeof(first.name)];
+		const struct known_event known = {
+			.name = event.name,
+			.origin = EVENT_GENERIC,
+			.type = code->type,
+			.description = is_alias ? description : NULL,
+			.precise = is_precise(code->type, code->config[0]),
+		};
+
+		if (!is_alias)
+			first = event;
+		snprintf(description, sizeof(description), "the same as %s",
+			 first.name);
+		visit(&known, data);
+	}
+}

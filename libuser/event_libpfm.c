@@ -51,16 +51,94 @@ static bool is_architectural(pfm_pmu_t id)
 	return id == PFM_PMU_INTEL_X86_ARCH;
 }
 
-bool pmusamp__libpfm_knows_cpu(void)
+static bool is_netburst(pfm_pmu_t id)
+{
+	return id == PFM_PMU_INTEL_NETBURST || id == PFM_PMU_INTEL_NETBURST_P;
+}
+
+static unsigned int count_own_tables(void)
 {
 	pfm_pmu_info_t table;
-	bool known = false;
+	unsigned int nr = 0;
+
+	for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+		nr += get_core_table(id, &table) && !is_architectural(id);
+	return nr;
+}
+
+bool pmusamp__libpfm_knows_cpu(void)
+{
+	bool known;
 
 	lock_libpfm();
-	for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX && !known; id++)
-		known = get_core_table(id, &table) && !is_architectural(id);
+	known = count_own_tables();
 	unlock_libpfm();
 	return known;
+}
+
+struct lister {
+	event_visit_fn *visit;
+	void *data;
+	const char *table; /* to put before each name, or NULL */
+};
+
+/* @mask is NULL for an event that has none. */
+static void list_name(const struct lister *lister,
+		      const pfm_event_info_t *event,
+		      const pfm_event_attr_info_t *mask)
+{
+	char name[EVENT_NAME_BYTES];
+	struct known_event known = {
+		.name = name,
+		.origin = EVENT_LIBPFM,
+		.description = mask ? mask->desc : event->desc,
+		.precise = mask ? mask->is_precise : event->is_precise,
+	};
+
+	if (is_netburst(event->pmu))
+		known.precise = pmusamp__netburst_tags(
+			event->name, mask ? mask->name : NULL);
+	snprintf(name, sizeof(name), "%s%s%s%s%s", lister->table ?: "",
+		 lister->table ? "::" : "", event->name, mask ? ":" : "",
+		 mask ? mask->name : "");
+	lister->visit(&known, lister->data);
+}
+
+static void list_event(const struct lister *lister,
+		       const pfm_event_info_t *event)
+{
+	pfm_event_attr_info_t attribute;
+	bool has_masks = false;
+
+	for (int i = 0; get_attribute(event, i, &attribute); i++) {
+		if (attribute.type != PFM_ATTR_UMASK)
+			continue;
+		list_name(lister, event, &attribute);
+		has_masks = true;
+	}
+	if (!has_masks)
+		list_name(lister, event, NULL);
+}
+
+void pmusamp__list_libpfm(event_visit_fn *visit, void *data)
+{
+	struct lister lister = { .visit = visit, .data = data };
+	unsigned int nr_tables;
+	pfm_event_info_t event;
+	pfm_pmu_info_t table;
+
+	lock_libpfm();
+	nr_tables = count_own_tables();
+	for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+		if (!get_core_table(id, &table) ||
+		    (nr_tables && is_architectural(id)))
+			continue;
+		lister.table = nr_tables > 1 ? table.name : NULL;
+		for (int i = table.first_event; i >= 0 && get_event(i, &event);
+		     i = pfm_get_event_next(i))
+			list_event(&lister, &event);
+	}
+	unlock_libpfm();
 }
 
 void pmusamp__offer_libpfm(struct nearest *nearest)
@@ -187,9 +265,7 @@ static int look_up(const struct encoding *encoding, const char *name,
 		.config = { attr.config, attr.config1, attr.config2 },
 	};
 	*table = get_event(arg.idx, &event) ? event.pmu : PFM_PMU_NONE;
-	if ((*table == PFM_PMU_INTEL_NETBURST ||
-	     *table == PFM_PMU_INTEL_NETBURST_P) &&
-	    !pmusamp__complete_netburst(full_name, code))
+	if (is_netburst(*table) && !pmusamp__complete_netburst(full_name, code))
 		error = PFM_ERR_FEATCOMB;
 	free(full_name);
 	return error;

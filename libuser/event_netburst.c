@@ -45,3 +45,22 @@ bool pmusamp__complete_netburst(char *full_name, struct event_code *code)
 		code->config[0] |= NBOGUS;
 	return true;
 }
+
+bool pmusamp__netburst_tags(const char *event, const char *mask)
+{
+	static const char *const tagging[] = {
+		"front_end_event", "uops_type",	    "x87_FP_uop",
+		"scalar_SP_uop",   "scalar_DP_uop", "packed_SP_uop",
+		"packed_DP_uop",   "64bit_MMX_uop", "128bit_MMX_uop",
+	};
+
+	/* libpfm4's TAG0 to TAG3 choose a tag, which the module does itself. */
+	if (!mask || (!strncmp(mask, "TAG", 3) && strlen(mask) == 4))
+		return false;
+	if (!strcmp(event, "replay_event"))
+		return metric_of(mask);
+	for (size_t i = 0; i < ARRAY_SIZE(tagging); i++)
+		if (!strcmp(event, tagging[i]))
+			return true;
+	return false;
+}

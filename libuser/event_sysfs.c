@@ -5,6 +5,8 @@
  * takes ("config:0-7,32-35").
  */
 #include <ctype.h>
+#include <dirent.h>
+#include <limits.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -236,4 +238,59 @@ int pmusamp__encode_terms(struct encoding *encoding, const char *pmu_name,
 	return refuse(UNKNOWN_EVENT, ENOENT,
 		      "there is no PMU " QUOTED "; use cpu, or one in %s",
 		      pmu_name, machine->devices);
+}
+
+static bool is_listed_earlier(const struct machine *machine, size_t core,
+			      const char *name)
+{
+	struct event_code code;
+	char line[8];
+
+	while (core--)
+		if (pmusamp__read_line(line, sizeof(line), "%s/%s/events/%s",
+				       machine->devices,
+				       machine->cores[core].name, name))
+			return true;
+	return pmusamp__find_generic(name, &code);
+}
+
+static void list_alias(const struct machine *machine, size_t core,
+		       const char *name, event_visit_fn *visit, void *data)
+{
+	char terms[EVENT_NAME_BYTES];
+	const struct known_event event = {
+		.name = name,
+		.origin = EVENT_SYSFS,
+		.description = terms,
+		.precise = !strcmp(name, "mem-loads") ||
+			   !strcmp(name, "mem-stores"),
+	};
+
+	if (!strchr(name, '.') && !is_listed_earlier(machine, core, name) &&
+	    pmusamp__read_line(terms, sizeof(terms), "%s/%s/events/%s",
+			       machine->devices, machine->cores[core].name,
+			       name))
+		visit(&event, data);
+}
+
+void pmusamp__list_aliases(const struct machine *machine, event_visit_fn *visit,
+			   void *data)
+{
+	for (size_t core = 0; core < machine->nr_cores; core++) {
+		struct dirent **entries;
+		char path[PATH_MAX];
+		int nr;
+
+		snprintf(path, sizeof(path), "%s/%s/events", machine->devices,
+			 machine->cores[core].name);
+		nr = scandir(path, &entries, NULL, alphasort);
+		if (nr < 0)
+			continue;
+		for (int i = 0; i < nr; i++) {
+			list_alias(machine, core, entries[i]->d_name, visit,
+				   data);
+			free(entries[i]);
+		}
+		free(entries);
+	}
 }

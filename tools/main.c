@@ -23,6 +23,10 @@ static const struct subcommand subcommands[] = {
 	  "list running recorders, and switch them on and off" },
 	{ "report", report_main, EXIT_USAGE,
 	  "say where the samples of a profile fell, as tables or pictures" },
+	{ "stat", stat_main, EXIT_TROUBLE, "count events" },
+	{ "list", list_main, EXIT_USAGE, "show this machine's events" },
+	{ "doctor", doctor_main, EXIT_USAGE,
+	  "check what works here, and give the cures" },
 	{}
 };
 

@@ -3,6 +3,7 @@
 FLAGS_shares := -O2 -g
 FLAGS_misses := -O2 -g
 FLAGS_scenes := -O2 -g -pthread
+FLAGS_mallocs := -O2 -g -pthread -fno-omit-frame-pointer
 
 # The archive has the symbols that Debian strips from the shared library.
 LIBS_squeeze := -l:libbz2.a
@@ -13,3 +14,4 @@ X86_ONLY += frames32
 
 FLAGS_duet := -nostdlib -static
 X86_64_ONLY += duet
+X86_64_ONLY += unprobeable
