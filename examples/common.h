@@ -34,7 +34,7 @@ static inline long check(long result)
 	return result;
 }
 
-static inline _Noreturn void usage(const char *synopsis)
+static inline _Noreturn void show_usage(const char *synopsis)
 {
 	errx(EXIT_TROUBLE, "usage: %s", synopsis);
 }

@@ -54,10 +54,10 @@ static char **parse_options(int argc, char **argv, struct request *request)
 		else if (option == 'c')
 			request->cascade = parse_number(optarg, 1, INT64_MAX);
 		else
-			usage(synopsis);
+			show_usage(synopsis);
 	}
 	if (optind == argc || !request->events.nr || request->nr_sets < 2)
-		usage(synopsis);
+		show_usage(synopsis);
 	if (request->cascade && (request->nr_sets > 2 || request->timeout))
 		errx(EXIT_TROUBLE,
 		     "a cascade has two sets and no timeout; give -n once, and no -t");

@@ -60,10 +60,10 @@ int main(int argc, char **argv)
 		else if (option == 'n')
 			turns = parse_number(optarg, 1, ULONG_MAX);
 		else
-			usage(synopsis);
+			show_usage(synopsis);
 	}
 	if (optind < argc)
-		usage(synopsis);
+		show_usage(synopsis);
 
 	add_event(&events, event);
 	for (unsigned int i = 0; i < events.nr; i++) {

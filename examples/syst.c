@@ -53,11 +53,11 @@ int main(int argc, char **argv)
 			first = parse_number(optarg, 0, INT_MAX);
 			nr = 1;
 		} else {
-			usage(synopsis);
+			show_usage(synopsis);
 		}
 	}
 	if (optind == argc)
-		usage(synopsis);
+		show_usage(synopsis);
 	if (!events.nr)
 		add_event(&events, "instructions:uk");
 

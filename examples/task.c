@@ -48,10 +48,10 @@ int main(int argc, char **argv)
 		else if (option == 't')
 			tid = parse_number(optarg, 1, INT_MAX);
 		else
-			usage(synopsis);
+			show_usage(synopsis);
 	}
 	if (tid ? optind < argc : optind == argc)
-		usage(synopsis);
+		show_usage(synopsis);
 	if (!events.nr)
 		add_event(&events, "instructions");
 

@@ -49,10 +49,10 @@ static char **parse_options(int argc, char **argv, struct request *request)
 		else if (option == 'w')
 			request->options.flags |= PMUSAMP_CREATE_LOSSLESS;
 		else
-			usage(synopsis);
+			show_usage(synopsis);
 	}
 	if (optind == argc)
-		usage(synopsis);
+		show_usage(synopsis);
 	return argv + optind;
 }
 

@@ -113,8 +113,8 @@ TEST_F_TIMEOUT(bias, a_fixed_period_sees_one_half_alone, TIMEOUT)
 
 struct worker {
 	pthread_t thread;
-	pid_t tid;
 	uint64_t periods; /* in a round */
+	pid_t tid;
 	int judge; /* stock perf's count of this thread alone */
 };
 

@@ -167,7 +167,7 @@ statuses_pass_through() {
 
 errors_are_explained() {
 	for example in self task syst notify_self task_smpl multiplex; do
-		exits 125 $example -Z && says "usage: $example " || return
+		exits 125 "$example" -Z && says "usage: $example " || return
 	done
 	exits 125 task -e instrutions true && says instrutions &&
 		exits 125 self -n 1e6 && says '"1e6" will not do; give a whole number from 1 ' &&
@@ -188,9 +188,9 @@ hybrid_counts_on_both_types() {
 
 hybrid_samples_on_both_types() {
 	for mask in 1 2; do
-		exits 0 taskset $mask notify_self -e branches -c 100000 -n 550000 &&
+		exits 0 taskset "$mask" notify_self -e branches -c 100000 -n 550000 &&
 			says '^5 notifications' &&
-			exits 0 taskset $mask task_smpl -j 0 -c 100000 -R branches duet lockstep 550 &&
+			exits 0 taskset "$mask" task_smpl -j 0 -c 100000 -R branches duet lockstep 550 &&
 			says '^5 samples taken, 5 delivered' ' branches 49[89][0-9]{2}( |$)' || return
 	done
 }
