@@ -29,6 +29,7 @@ include scripts/user.mk
 include scripts/selftests.mk
 include scripts/install.mk
 include scripts/lab.mk
+include scripts/fuzz.mk
 
 define NO_HEADERS
 There are no kernel headers in $(KDIR), so pmusamp.ko cannot be built.
@@ -51,7 +52,7 @@ KBUILD_ARGS = $(foreach name,ARCH CROSS_COMPILE LLVM C W V,$(if $($(name)),$(nam
 # Only what the build makes, since O may name a directory that holds more.
 clean:
 	$(Q)rm -rf pmusamp.ko $(addprefix $(O)/,bin include lib obj selftests kmod lab lint logs \
-		i386 arm64 make.lock)
+		fuzz i386 arm64 make.lock)
 	$(Q)test ! -d $(O) || rmdir --ignore-fail-on-non-empty $(O)
 
 define HELP
@@ -63,6 +64,7 @@ make run                   a command in a guest with an emulated PMU:
 make check [ONLY=WORDS]    every test, or those whose names match
 make bench                 guest instructions for each sample, against perf record:
                            [CPU=skylake] [KERNEL=6.12]
+make fuzz [FUZZ_FLAGS=...] libFuzzer on the reader of profiles, for a minute
 make lint                  the static checks alone
 make format                apply .clang-format
 make deps                  install the Debian packages that run and check need

@@ -4,7 +4,7 @@
 
 #define KEY_BYTES offsetof(struct hit, weight)
 
-static int add_hit(void *hits, const struct sample *sample)
+static int add_hit(void *hits, const struct recorded_sample *sample)
 {
 	struct hit *hit, key;
 

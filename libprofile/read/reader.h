@@ -45,7 +45,7 @@ struct reader {
 	const char *no_name;
 	struct image *kernel, *guest;
 
-	int (*take)(void *data, const struct sample *sample);
+	int (*take)(void *data, const struct recorded_sample *sample);
 	void *take_data;
 	struct position stack[MAX_DEPTH];
 };
@@ -100,7 +100,7 @@ int samples_apply(struct reader *reader, struct fields *fields);
 
 /* stack.c. Fills in @sample's stack and data, and marks the stack's end. */
 void stack_resolve(struct reader *reader, struct fields *fields,
-		   struct sample *sample);
+		   struct recorded_sample *sample);
 
 /* mappings.c */
 bool mapping_is_whole(const struct perf_event_header *record);
@@ -113,7 +113,7 @@ int task_apply(struct reader *reader, const struct perf_event_header *record,
 	       uint64_t time);
 /* Frees the mappings and processes that no sample will need. */
 void task_forget(struct reader *reader);
-int task_name_sample(struct reader *reader, struct sample *sample);
+int task_name_sample(struct reader *reader, struct recorded_sample *sample);
 
 /* notes.c. The kind is zero for any other record. */
 unsigned int note_kind(const struct perf_event_header *record);

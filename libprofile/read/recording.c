@@ -225,7 +225,8 @@ static void check_ending(struct reader *reader)
 }
 
 int recording_read(struct recording *recording,
-		   int (*take)(void *data, const struct sample *sample),
+		   int (*take)(void *data,
+			       const struct recorded_sample *sample),
 		   void *data)
 {
 	struct reader *reader = recording->reader;

@@ -76,7 +76,7 @@ struct position {
 };
 
 /**
- * struct sample - what a record says, with its addresses resolved
+ * struct recorded_sample - what a record says, with its addresses resolved
  * @event: its @all includes this sample
  * @samples: how many it stands for: one, unless the kernel added them up
  * @period: the sum of their periods
@@ -92,7 +92,7 @@ struct position {
  * @level: where that came from
  * @latency: in cycles, or zero
  */
-struct sample {
+struct recorded_sample {
 	const struct recorded_event *event;
 	uint64_t samples, period;
 	unsigned int group;
@@ -106,7 +106,7 @@ struct sample {
 };
 
 static inline void weight_add_sample(struct weight *weight,
-				     const struct sample *sample)
+				     const struct recorded_sample *sample)
 {
 	weight->samples += sample->samples;
 	weight->group[sample->group] += sample->period;
@@ -130,7 +130,8 @@ void recording_close(struct recording *recording);
  * that the file carries. A recording can be read once.
  */
 int recording_read(struct recording *recording,
-		   int (*take)(void *data, const struct sample *sample),
+		   int (*take)(void *data,
+			       const struct recorded_sample *sample),
 		   void *data);
 
 /* Reads all samples, and returns the number of hits, in no order. Free *@hits. */

@@ -16,7 +16,7 @@ struct reading {
 };
 
 static int follow_batch(struct reader *reader, struct recorded_event *event,
-			struct sample *sample)
+			struct recorded_sample *sample)
 {
 	const struct cpu_batch key = { .event = event->index,
 				       .cpu = sample->cpu };
@@ -34,7 +34,8 @@ static int follow_batch(struct reader *reader, struct recorded_event *event,
 	return 0;
 }
 
-static void count(struct recorded_event *event, const struct sample *sample,
+static void count(struct recorded_event *event,
+		  const struct recorded_sample *sample,
 		  const struct fields *fields)
 {
 	const double period = (double)sample->period;
@@ -55,7 +56,8 @@ static void count(struct recorded_event *event, const struct sample *sample,
 }
 
 static int hand_over(struct reader *reader, struct recorded_event *event,
-		     struct sample *sample, const struct fields *fields)
+		     struct recorded_sample *sample,
+		     const struct fields *fields)
 {
 	/* No part of a total can wrap around if the total does not. */
 	if (!event || sample->period > INT64_MAX - event->events) {
@@ -74,7 +76,8 @@ static int hand_over(struct reader *reader, struct recorded_event *event,
 }
 
 /* A group's leader samples for all its members, each weighed by its advance. */
-static int hand_over_group(struct reader *reader, struct sample *sample,
+static int hand_over_group(struct reader *reader,
+			   struct recorded_sample *sample,
 			   const struct fields *fields)
 {
 	const struct perf_event_attr *attr = &fields->event->attr;
@@ -107,7 +110,7 @@ int samples_apply(struct reader *reader, struct fields *fields)
 {
 	struct recording *recording = reader->recording;
 	const bool is_total = recording->run.flags & NOTE_RUN_TOTALS;
-	struct sample sample = {
+	struct recorded_sample sample = {
 		.samples = marks_samples(fields->marks),
 		.period = fields->period,
 		.pid = fields->pid,

@@ -131,7 +131,7 @@ static uint32_t guess_marks(const struct reader *reader,
 }
 
 void stack_resolve(struct reader *reader, struct fields *fields,
-		   struct sample *sample)
+		   struct recorded_sample *sample)
 {
 	size_t first_user;
 

@@ -127,7 +127,7 @@ int task_apply(struct reader *reader, const struct perf_event_header *record,
 	return 0;
 }
 
-int task_name_sample(struct reader *reader, struct sample *sample)
+int task_name_sample(struct reader *reader, struct recorded_sample *sample)
 {
 	const uint32_t tid = sample->tid == UNKNOWN_NUMBER ? sample->pid :
 							     sample->tid;

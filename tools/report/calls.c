@@ -3,7 +3,8 @@
 #include "report.h"
 
 static int add_call(struct report *report, struct sums *sums,
-		    const struct sample *sample, const struct call_key *key)
+		    const struct recorded_sample *sample,
+		    const struct call_key *key)
 {
 	struct call *call =
 		index_get(&sums->calls, key, sizeof(*key), sizeof(*call));
@@ -22,7 +23,7 @@ static int add_call(struct report *report, struct sums *sums,
 }
 
 int calls_add(struct report *report, struct sums *sums,
-	      const struct sample *sample)
+	      const struct recorded_sample *sample)
 {
 	struct call_key key = {};
 	int err = 0;

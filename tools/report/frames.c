@@ -143,7 +143,8 @@ static int fill_place(struct report *report, struct place *place)
 	return err;
 }
 
-int frames_of_sample(struct report *report, const struct sample *sample)
+int frames_of_sample(struct report *report,
+		     const struct recorded_sample *sample)
 {
 	report->depth = 0;
 	for (size_t i = 0; i < sample->depth; i++) {

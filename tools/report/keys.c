@@ -115,8 +115,9 @@ static int variable_value(const struct position *data, struct value *value)
 	return err;
 }
 
-int key_value(struct report *report, enum key key, const struct sample *sample,
-	      struct frame *frame, struct value *value)
+int key_value(struct report *report, enum key key,
+	      const struct recorded_sample *sample, struct frame *frame,
+	      struct value *value)
 {
 	*value = (struct value){};
 	switch (key) {

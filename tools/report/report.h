@@ -182,7 +182,8 @@ static inline double percent_of(uint64_t events,
 
 /* frames.c */
 /* Sets @report->stack. */
-int frames_of_sample(struct report *report, const struct sample *sample);
+int frames_of_sample(struct report *report,
+		     const struct recorded_sample *sample);
 int frame_find_source(struct report *report, struct frame *frame);
 void frames_free(struct report *report);
 /* What stands for code or data that has no name: "[libc.so.6]". */
@@ -193,14 +194,15 @@ void keys_parse(struct keys *keys, const char *list);
 bool keys_have(const struct keys *keys, enum key first, enum key last);
 const char *key_name(enum key key);
 const char *key_title(enum key key);
-int key_value(struct report *report, enum key key, const struct sample *sample,
-	      struct frame *frame, struct value *value);
+int key_value(struct report *report, enum key key,
+	      const struct recorded_sample *sample, struct frame *frame,
+	      struct value *value);
 /* With @whole, files have their directories. NULL if memory has run out. */
 const char *key_label(struct report *report, enum key key, struct value value,
 		      bool whole);
 
 /* sums.c */
-int sums_add(void *report, const struct sample *sample);
+int sums_add(void *report, const struct recorded_sample *sample);
 /* Adds empty ones for an event without samples. NULL if memory has run out. */
 struct sums *sums_of(struct report *report, const struct recorded_event *event);
 /* Whether --event lets it through. Ask once the file has been read. */
@@ -210,7 +212,7 @@ void sums_free(struct report *report);
 
 /* views.c */
 int view_add(struct report *report, struct view *view,
-	     const struct sample *sample);
+	     const struct recorded_sample *sample);
 /* Whether the samples had what one of the default views is about. */
 bool view_is_shown(const struct view *view, const struct recorded_event *event);
 bool view_ranks_by_total(const struct report *report, const struct view *view);
@@ -219,7 +221,7 @@ void view_sort(struct report *report, struct view *view);
 
 /* calls.c */
 int calls_add(struct report *report, struct sums *sums,
-	      const struct sample *sample);
+	      const struct recorded_sample *sample);
 /* Sorts @sums->functions by rank, and @sums->calls by caller. */
 int calls_finish(struct report *report, struct sums *sums);
 /* After that, the struct call to or from @function, heaviest first. */
@@ -233,7 +235,7 @@ static inline const struct function *row_function(const struct row *row)
 
 /* tree.c */
 int tree_add(struct report *report, struct tree *tree,
-	     const struct sample *sample);
+	     const struct recorded_sample *sample);
 void tree_finish(struct tree *tree);
 /* Depth first; without @descend, past @node's children. Keeps *@depth in step. */
 const struct node *tree_next(const struct node *node, bool descend,

@@ -57,7 +57,7 @@ static bool passes_through_symbol(const struct report *report)
 	return false;
 }
 
-int sums_add(void *data, const struct sample *sample)
+int sums_add(void *data, const struct recorded_sample *sample)
 {
 	struct report *report = data;
 	const unsigned int needs = report->output->needs;

@@ -2,14 +2,14 @@
 /* Samples added up by their whole stacks, under their threads' names. */
 #include "report.h"
 
-static void count(struct node *node, const struct sample *sample)
+static void count(struct node *node, const struct recorded_sample *sample)
 {
 	node->samples += sample->samples;
 	node->events += sample->period;
 }
 
 int tree_add(struct report *report, struct tree *tree,
-	     const struct sample *sample)
+	     const struct recorded_sample *sample)
 {
 	struct node_key key = { &tree->root, NULL, sample->thread_name };
 

@@ -3,7 +3,7 @@
 #include "report.h"
 
 static int get_row(struct report *report, struct view *view,
-		   const struct sample *sample, struct frame *frame,
+		   const struct recorded_sample *sample, struct frame *frame,
 		   struct row **row)
 {
 	struct value values[NR_KEYS];
@@ -21,7 +21,7 @@ static int get_row(struct report *report, struct view *view,
 }
 
 int view_add(struct report *report, struct view *view,
-	     const struct sample *sample)
+	     const struct recorded_sample *sample)
 {
 	const size_t depth = view->inclusive ? report->depth : 1;
 

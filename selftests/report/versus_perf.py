@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: MIT
+"""Real programs, recorded by stock perf, against what "perf report" makes of them."""
+
+import functools
+import json
+import os
+import re
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from . import exports
+from .harness import BUILD, DAMAGED, TOP, WORK, document, equal, report, rows, run, text
+
+TEXT = "/usr/include/linux/nl80211.h"
+SQUEEZE = BUILD / "selftests/workloads/squeeze"
+WORDS = WORK / "words"
+# "perf report" starts a user's cache of binaries even if it is told not to fill it.
+PERF = ["perf", "--buildid-dir", str(WORK / "cache")]
+
+
+@functools.cache
+def build_words() -> None:
+    run("g++", "-O2", "-g", "-fno-omit-frame-pointer", "-pthread", "-o", WORDS,
+        Path(__file__).with_name("words.cc"))
+
+
+@functools.cache
+def host_can_record() -> bool:
+    return not os.environ.get("PMUSAMP_RECORD_IN_GUEST") and not run(
+        *PERF, "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-o", "/dev/null", "true",
+        status=None).returncode
+
+
+@functools.cache
+def recorded(program: Path, *options: str) -> Path:
+    """A guest's kernel is not here to give names, so there only user mode is sampled."""
+    build_words()
+    path = WORK / f"{recorded.cache_info().currsize}.data"
+    event = "cpu-clock" if host_can_record() else "cpu-clock:u"
+    words = ["record", "-q", "-N", "--no-bpf-event", "-e", event, "-o", str(path), *options, "--",
+             "sh", "-c", f"{shlex.quote(str(program))} {TEXT} 10 >&2"]
+    if host_can_record():
+        output = run(*PERF, *words).stdout
+        if "-" in options:
+            path.write_bytes(output)
+    else:
+        command = f"perf {shlex.join(words)}" + (f" >{path}" if "-" in options else "")
+        run(TOP / "selftests/vm/run", "--cpu", "none", "--no-module", "--perf", "--file", program,
+            "--file", TEXT, "--copy-out", path, command)
+    return path
+
+
+def perf_rows(path: Path, *options: str) -> list[list[str]]:
+    output = run(*PERF, "report", "-i", path, "--stdio", "-g", "none", "--no-demangle",
+                 "--no-inline", "-t", "\t", *options).stdout.decode()
+    return [[cell.strip() for cell in line.split("\t")] for line in output.splitlines()
+            if line and not line.startswith("#")]
+
+
+def binary_of(row: Any) -> str:
+    return os.path.basename(row["binary"]).replace("[kernel]", "[kernel.kallsyms]")
+
+
+def has_no_name(name: str) -> bool:
+    """perf 6.1 has no name for stripped code, and takes some PLT stubs for their neighbours."""
+    return bool(re.fullmatch("(0x)?[0-9a-f]{8,}|_init|.*@plt", name))
+
+
+def candidates(path: Path, table: Any, binary: str, name: str) -> list[Any]:
+    """Our rows for one of perf's names, which may be an alias or mangled."""
+    same = [row for row in table if (binary_of(row), row["function"]) == (binary, name)]
+    if same:
+        return same
+    found = report(path, "--as", "json", "--symbol", name, status=None).stdout
+    symbols = json.loads(found)["events"][0]["symbols"] if found else []
+    return [row for row in symbols if binary_of(row) == binary]
+
+
+def agree(path: Path) -> None:
+    table = rows(path)
+    by_binary, named = Counter[str](), 0
+    theirs = perf_rows(path, "--no-children", "--sort", "dso,sym", "-F", "sample,period,dso,sym")
+    for samples, period, binary, symbol in theirs:
+        by_binary[binary] += int(period)
+        if not has_no_name(name := symbol[4:]):
+            ours = [(row["self"]["samples"], row["self"]["weight"])
+                    for row in candidates(path, table, binary, name)]
+            assert (int(samples), int(period)) in ours, (binary, name, samples, period, ours)
+            named += 1
+
+    for row in table:
+        by_binary[binary_of(row)] -= row["self"]["weight"]
+    equal({binary: rest for binary, rest in by_binary.items() if rest}, {})
+    assert named >= 5
+    print(f"# {named} functions have the same samples and periods")
+
+
+def agree_inclusively(path: Path) -> None:
+    """A return to a function's first byte is that function's to perf, and its neighbour's to us."""
+    stacks = run(*PERF, "script", "-i", path, "--no-inline", "-F", "ip,sym,symoff").stdout.decode()
+    doubts = sum("+0x0\n" in stack.strip().partition("\n")[2] + "\n"
+                 for stack in stacks.split("\n\n"))
+    event = document(path)["events"][0]
+    table, named = event["tables"][0]["rows"], 0
+    # perf rounds to two decimals.
+    slack = 0.0051 + 100 * doubts / event["samples"]
+    print(f"# {doubts} of {event['samples']} stacks return to the start of a function")
+    for share, _, binary, symbol in perf_rows(path, "--children", "--sort", "dso,sym"):
+        if not has_no_name(name := symbol[4:]):
+            ours = [100 * row["total"]["share"] for row in candidates(path, table, binary, name)]
+            assert any(abs(each - float(share[:-1])) < slack for each in ours or [0]), (name, ours)
+            named += 1
+    assert named >= 5
+    print(f"# {named} functions have the same inclusive share")
+
+
+def test_c_agrees_with_perf() -> None:
+    agree(recorded(SQUEEZE))
+    agree(recorded(SQUEEZE, "-g"))
+
+
+def test_cpp_with_threads_and_libraries_agrees_with_perf() -> None:
+    agree(recorded(WORDS))
+    agree(recorded(WORDS, "-g"))
+    agree_inclusively(recorded(WORDS, "-g"))
+
+
+def test_perfs_pipes_and_compression_agree_with_perf() -> None:
+    agree(recorded(SQUEEZE, "-o", "-"))
+    agree(recorded(SQUEEZE, "-z", "-g"))
+
+
+def test_threads_and_cpus_agree_with_perf() -> None:
+    path = recorded(WORDS, "--sample-cpu")
+    for key, member in (("pid", "tid"), ("cpu", "cpu")):
+        theirs = Counter[int]()
+        for period, label in perf_rows(path, "--sort", key, "-F", f"period,{key}"):
+            theirs[int(label.split(":")[0])] += int(period)
+        for row in rows(path, "--sort", key):
+            theirs[row[member]] -= row["self"]["weight"]
+        assert not any(theirs.values()), theirs
+
+
+def test_lines_and_inlined_functions_agree_with_addr2line() -> None:
+    path = recorded(WORDS)
+    symbols = {name: int(start, 16) for start, name in re.findall(
+        r"^(\w+) [tTW] (.*)$", run("nm", "-C", WORDS).stdout.decode(), re.M)}
+    table = [row for row in rows(path, "--sort", "instruction,line,binary")
+             if row["binary"] == str(WORDS) and row["instruction"].split("+0x")[0] in symbols]
+    assert len(table) >= 5
+    inlined = {row["instruction"] for row in rows(path, "--inline", "--sort", "instruction,function")
+               if row["function"].endswith(" [inlined]")}
+    for row in table:
+        name, offset = row["instruction"].split("+0x")
+        lines = run("addr2line", "-ie", WORDS, hex(symbols[name] + int(offset, 16))).stdout.decode()
+        equal((row["line"].split(":")[1], row["instruction"] in inlined),
+              (lines.split()[0].split(":")[1], lines.count("\n") > 1), row)
+
+
+def test_exports_of_a_real_profile_agree() -> None:
+    path = recorded(WORDS, "-g")
+    own, _ = exports.from_json(path)
+    for reader in (exports.from_folded, exports.from_flamegraph, exports.from_callgrind):
+        equal(reader(path)[0], own, reader)
+    run("dot", "-Tsvg", feed=report(path, "--as", "dot").stdout)
+
+
+def test_half_of_perfs_file_gives_its_first_samples() -> None:
+    whole = recorded(SQUEEZE, "-g")
+    half = whole.read_bytes()[:whole.stat().st_size // 2]
+    counts = [document(each, status=status)["events"][0]["samples"]
+              for each, status in ((half, DAMAGED), (whole, 0))]
+    assert 0 < counts[0] < counts[1], counts
+    assert "mainSort" in text(half, status=DAMAGED)
