@@ -124,7 +124,8 @@ int samples_apply(struct reader *reader, struct fields *fields)
 
 	if (err)
 		return err;
-	if (fields->time) {
+	/* perf dates its off-CPU samples at the end of time. */
+	if ((int64_t)fields->time > 0) {
 		recording->first_time = MIN(
 			recording->first_time ?: fields->time, fields->time);
 		recording->last_time = MAX(recording->last_time, fields->time);

@@ -14,7 +14,7 @@ fuzz() {
 		FUZZ_FLAGS="-seed=1 -runs=$runs" >"$work/log" 2>&1
 	status=$?
 	tail -n "$((status ? 60 : 2))" "$work/log"
-	[ $status = 0 ] && grep -q "^Done $runs runs" "$work/log"
+	[ "$status" = 0 ] && grep -q "^Done $runs runs" "$work/log"
 }
 
 ktap_test "$runs mutated profiles are read without a fault" fuzz

@@ -137,8 +137,9 @@ def test_our_notes_make_the_head() -> None:
             p.record(13, p.words(20) + p.trailer(0)) +
             p.note(5, p.pack("II", 0, 0), p.padded(b"no memory sampling: why")))
     whole = ours(data, flags=1, last=p.times_note(on=5 * 10**8, cpu=10**8))
-    for head in (text(p.file(whole)), run(PMUSAMP, "report", "-i", "-", feed=p.pipe(whole)).stdout):
-        says(head, "./app, exit status 0", "2.000 s elapsed, 0.100 s on a CPU, at least 0.400 s",
+    for result in (report(p.file(whole)), run(PMUSAMP, "report", "-i", "-", feed=p.pipe(whole))):
+        says(result.stdout,
+             "./app, exit status 0", "2.000 s elapsed, 0.100 s on a CPU, at least 0.400 s",
              "1 window: 0.500-1.000 s", "instructions in user mode, format pebs",
              "1000 with 50% jitter", "PEBS, batched (7 interrupts)", "1023 taken, 20 lost",
              "no memory sampling: why", "1000 of 1003 complete", "1 were deeper", "2 end early",

@@ -60,7 +60,7 @@ def perf_rows(path: Path, *options: str) -> list[list[str]]:
 
 
 def binary_of(row: Any) -> str:
-    return os.path.basename(row["binary"]).replace("[kernel]", "[kernel.kallsyms]")
+    return Path(row["binary"]).name.replace("[kernel]", "[kernel.kallsyms]")
 
 
 def has_no_name(name: str) -> bool:
@@ -99,21 +99,23 @@ def agree(path: Path) -> None:
 
 def agree_inclusively(path: Path) -> None:
     """A return to a function's first byte is that function's to perf, and its neighbour's to us."""
-    stacks = run(*PERF, "script", "-i", path, "--no-inline", "-F", "ip,sym,symoff").stdout.decode()
-    doubts = sum("+0x0\n" in stack.strip().partition("\n")[2] + "\n"
-                 for stack in stacks.split("\n\n"))
-    event = document(path)["events"][0]
-    table, named = event["tables"][0]["rows"], 0
-    # perf rounds to two decimals.
-    slack = 0.0051 + 100 * doubts / event["samples"]
-    print(f"# {doubts} of {event['samples']} stacks return to the start of a function")
+    stacks = run(*PERF, "script", "-i", path, "--no-inline", "--no-demangle", "-F",
+                 "ip,sym,symoff").stdout.decode()
+    doubtful = {name for stack in stacks.split("\n\n")
+                for name in re.findall(r"\n.* (\S+)\+0x0$", stack.strip(), re.M)}
+    table, same, others = rows(path), 0, []
     for share, _, binary, symbol in perf_rows(path, "--children", "--sort", "dso,sym"):
-        if not has_no_name(name := symbol[4:]):
-            ours = [100 * row["total"]["share"] for row in candidates(path, table, binary, name)]
-            assert any(abs(each - float(share[:-1])) < slack for each in ours or [0]), (name, ours)
-            named += 1
-    assert named >= 5
-    print(f"# {named} functions have the same inclusive share")
+        if has_no_name(name := symbol[4:]) or name in doubtful:
+            continue
+        ours = [100 * row["total"]["share"] for row in candidates(path, table, binary, name)]
+        # perf rounds to two decimals.
+        if any(abs(each - float(share[:-1])) < 0.0051 for each in ours):
+            same += 1
+        else:
+            others.append((name, share, ours))
+    print(f"# {same} functions have the same inclusive share, and {len(others)} another;",
+          f"{len(doubtful)} more are returned to at their first byte")
+    assert same >= 20 and len(others) <= len(doubtful), others
 
 
 def test_c_agrees_with_perf() -> None:
@@ -150,7 +152,8 @@ def test_lines_and_inlined_functions_agree_with_addr2line() -> None:
     table = [row for row in rows(path, "--sort", "instruction,line,binary")
              if row["binary"] == str(WORDS) and row["instruction"].split("+0x")[0] in symbols]
     assert len(table) >= 5
-    inlined = {row["instruction"] for row in rows(path, "--inline", "--sort", "instruction,function")
+    inlined = {row["instruction"]
+               for row in rows(path, "--inline", "--sort", "instruction,function")
                if row["function"].endswith(" [inlined]")}
     for row in table:
         name, offset = row["instruction"].split("+0x")
@@ -170,7 +173,7 @@ def test_exports_of_a_real_profile_agree() -> None:
 def test_half_of_perfs_file_gives_its_first_samples() -> None:
     whole = recorded(SQUEEZE, "-g")
     half = whole.read_bytes()[:whole.stat().st_size // 2]
-    counts = [document(each, status=status)["events"][0]["samples"]
-              for each, status in ((half, DAMAGED), (whole, 0))]
+    counts = [found["events"][0]["samples"]
+              for found in (document(half, status=DAMAGED), document(whole))]
     assert 0 < counts[0] < counts[1], counts
     assert "mainSort" in text(half, status=DAMAGED)

@@ -63,7 +63,7 @@ def test_a_handful_of_samples_gives_counts() -> None:
     few = p.file(p.program(*NAMES) + p.sample([0, 1]) * 99)
     says(text(few), "Too few samples for percentages")
     equal(rows(few)[0]["self"], {"samples": 99, "weight": 99})
-    for words in ([], ["--inclusive"], ["-S", "main"], ["--as", "dot"]):
+    for words in (["--as", "text"], ["--inclusive"], ["-S", "main"], ["--as", "dot"]):
         assert "%" not in text(few, *words), words
     assert not re.search("<title>[^<]*%", text(few, "--as", "flamegraph"))
 

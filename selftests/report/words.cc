@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-// words FILE: counts words in three threads, with templates, libstdc++.so and libc.
+// words FILE TIMES: counts words in three threads, with templates, libstdc++.so and libc.
 #include <fstream>
 #include <iostream>
 #include <map>
 #include <sstream>
 #include <thread>
 
-static void count(const char *path, std::size_t *distinct)
+static void count(const char *path, int turns, std::size_t *distinct)
 {
-	for (int turn = 0; turn < 20; turn++) {
+	for (int turn = 0; turn < turns; turn++) {
 		std::map<std::string, int> counts;
 		std::ifstream file(path);
 		std::ostringstream list;
@@ -23,11 +23,12 @@ static void count(const char *path, std::size_t *distinct)
 
 int main(int argc, char **argv)
 {
+	const int turns = std::stoi(argv[2]);
 	std::size_t distinct[3];
-	std::thread first(count, argv[1], &distinct[0]);
-	std::thread second(count, argv[1], &distinct[1]);
+	std::thread first(count, argv[1], turns, &distinct[0]);
+	std::thread second(count, argv[1], turns, &distinct[1]);
 
-	count(argv[1], &distinct[2]);
+	count(argv[1], turns, &distinct[2]);
 	first.join();
 	second.join();
 	std::cerr << distinct[0] << " words\n";
