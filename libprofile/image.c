@@ -2,6 +2,7 @@
 /* The set of images, and finding the very file that was mapped. */
 #include <linux/fs.h>
 #include <search.h>
+#include <unistd.h>
 #include <sys/ioctl.h>
 
 #include "image.h"
@@ -11,8 +12,8 @@
 #include "names/search.h"
 #include "names/stored.h"
 
-/* Well within the usual limit on descriptors. Others are opened at the end. */
-#define MAX_HELD_FILES 256
+/* Held files take this part of the descriptors. Others are opened when needed. */
+#define HELD_SHARE 4
 
 static int compare_keys(const void *left, const void *right)
 {
@@ -70,7 +71,7 @@ static void hold(struct images *images, struct image *image, uint32_t pid)
 		return;
 
 	image->extent = elf_file_extent(&image->file);
-	if (images->nr_held < MAX_HELD_FILES)
+	if ((long)images->nr_held < sysconf(_SC_OPEN_MAX) / HELD_SHARE)
 		images->nr_held++;
 	else
 		elf_file_close(&image->file);

@@ -119,6 +119,20 @@ int sideband_open(struct sideband *sideband, pid_t pid, unsigned int nr_cpus,
 	return err;
 }
 
+int sideband_open_self(struct sideband *sideband)
+{
+	const struct perf_event_attr attr = attr_for(0);
+
+	sideband->rings = calloc(1, sizeof(*sideband->rings));
+	if (!sideband->rings)
+		return refuse_memory();
+	sideband->rings->fd = open_event(&attr, 0, -1);
+	if (sideband->rings->fd < 0)
+		return refuse_event();
+	sideband->nr_rings = 1;
+	return map_ring(sideband->rings);
+}
+
 static void close_events(struct sideband *sideband, size_t nr_kept)
 {
 	while (sideband->nr_events > nr_kept)

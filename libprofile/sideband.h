@@ -45,6 +45,8 @@ struct sideband {
 /* Follows @pid, with its descendants, from its next exec. */
 int sideband_open(struct sideband *sideband, pid_t pid, unsigned int nr_cpus,
 		  unsigned int flags);
+/* Follows the calling thread alone. */
+int sideband_open_self(struct sideband *sideband);
 /* Follows a thread and its descendants from now on. -ESRCH if it has gone. */
 int sideband_add_thread(struct sideband *sideband, pid_t tid);
 /* Undoes the last sideband_add_thread(), which succeeded. */

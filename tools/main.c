@@ -17,6 +17,8 @@ struct subcommand {
 };
 
 static const struct subcommand subcommands[] = {
+	{ "record", record_main, EXIT_TROUBLE,
+	  "sample a command, a process or CPUs into a profile" },
 	{ "annotate", annotate_main, EXIT_USAGE,
 	  "show a function's samples by line and by instruction" },
 	{ "ctl", ctl_main, EXIT_USAGE,

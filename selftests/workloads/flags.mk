@@ -15,3 +15,6 @@ X86_ONLY += frames32
 FLAGS_duet := -nostdlib -static
 X86_64_ONLY += duet
 X86_64_ONLY += unprobeable
+FLAGS_stories := -O2 -g -pthread
+FLAGS_callers := -O2 -g -fomit-frame-pointer
+FLAGS_callers_fp := -O2 -g -fno-omit-frame-pointer -fno-shrink-wrap
