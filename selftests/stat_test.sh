@@ -112,7 +112,9 @@ multiplexed() {
 			near 'raw count' "$raw" $((exact / 2)) $((exact / 6)) &&
 			near share "$share" 50 15 || return
 	done </tmp/rows
-	near 'all shares' "$(awk '{ sum += $3 } END { print sum }' /tmp/rows)" 400 4
+	near 'all shares' "$(awk '{ sum += $3 } END { print sum }' /tmp/rows)" 400 4 &&
+		count -e cycles,instructions,"$(yes branches | head -n 8 | xargs | tr ' ' ,)" \
+			scenes family 300 && says 'took turns' && never_says 'per cycle'
 }
 
 # CPU 0 is a Core and CPU 1 an Atom.

@@ -147,15 +147,18 @@ static bool add_ratio(struct printer *printer, const struct stat_event *event,
 {
 	const struct stat_event *whole =
 		find_whole(printer, event, ratio->whole);
-	double value;
+	struct total above, below;
 
 	if (!whole || !is_generic(counter_of(printer, event), ratio->part))
 		return false;
-	value = total_of(printer, event).estimate /
-		total_of(printer, whole).estimate;
-	if (!isfinite(value))
+	above = total_of(printer, event);
+	below = total_of(printer, whole);
+	/* Events that took turns saw different parts of the work. */
+	if (!below.count || MIN(above.counted, below.counted) < WHOLE_TIME)
 		return false;
-	table_add(&printer->table, "%.2f%s", ratio->scale * value, ratio->unit);
+	table_add(&printer->table, "%.2f%s",
+		  ratio->scale * (double)above.count / (double)below.count,
+		  ratio->unit);
 	return true;
 }
 

@@ -256,7 +256,7 @@ static int make_counters(const struct search *search,
 	return pmusamp_refuse(
 		PMUSAMP_REASON_UNSUPPORTED_EVENT, EOPNOTSUPP,
 		"uprobes cannot stand in for the first instruction of %s\"%.64s\" in %.80s, as for most locked and many AVX ones; probe a caller instead",
-		match->nr > 1 ? "every function called " : "", search->symbol,
+		match->nr > 1 ? "a function called " : "", search->symbol,
 		match->file->name);
 }
 
