@@ -274,19 +274,24 @@ static void print_our_event(FILE *out, const struct recording *recording,
 static void print_stacks(FILE *out, const struct recording *recording,
 			 const struct recorded_event *event)
 {
-	const bool unwound = recording->run.stacks == NOTE_STACKS_DWARF ||
-			     event->attr.sample_type & PERF_SAMPLE_STACK_USER;
+	const bool unwound =
+		recording->run.stacks == NOTE_STACKS_DWARF ||
+		(event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
+		 event->attr.exclude_callchain_user);
 	const uint64_t bad = event->cut_stacks + event->broken_stacks;
 
 	head_line(out, "Stacks:", "%s; %" PRIu64 " of %" PRIu64 " %s",
 		  unwound ? "unwound from .eh_frame" : "from frame pointers",
 		  event->with_stack - MIN(bad, event->with_stack),
 		  event->with_stack,
-		  is_ours(recording) ? "complete" : "with no sign of a break");
+		  unwound || is_ours(recording) ? "complete" :
+						  "with no sign of a break");
 	if (event->cut_stacks)
 		head_line(out, "",
-			  "%" PRIu64 " were deeper than what was recorded",
-			  event->cut_stacks);
+			  "%" PRIu64 " were deeper than what was recorded%s",
+			  event->cut_stacks,
+			  unwound ? "; --call-graph dwarf,BYTES copies more" :
+				    "");
 	if (event->broken_stacks)
 		head_line(
 			out, "", "%" PRIu64 " end early, %s",

@@ -42,6 +42,7 @@ struct reader {
 	struct index build_ids; /* see features.c */
 	struct index threads; /* of struct thread */
 	struct index batches, readings; /* see samples.c */
+	struct unwinding *unwinding; /* or NULL */
 	const char *no_name;
 	struct image *kernel, *guest;
 
@@ -57,12 +58,13 @@ struct fields {
 	uint32_t pid, tid, cpu, marks;
 	uint16_t misc;
 	struct cursor readings;
-	const uint64_t *chain;
+	const __u64 *chain;
 	uint64_t chain_length;
 	const uint64_t *registers; /* of user mode, or NULL */
 	uint64_t registers_abi;
 	const void *user_stack;
 	uint64_t user_stack_size;
+	bool unwound; /* the chain's user part comes from those */
 };
 
 /* recording.c. Of several, the one that comes first in the file is kept. */
@@ -101,6 +103,10 @@ int samples_apply(struct reader *reader, struct fields *fields);
 /* stack.c. Fills in @sample's stack and data, and marks the stack's end. */
 void stack_resolve(struct reader *reader, struct fields *fields,
 		   struct recorded_sample *sample);
+
+/* unwinding.c. Does nothing for a sample without a copy of its stack. */
+int unwinding_extend_chain(struct reader *reader, struct fields *fields);
+void unwinding_free(struct unwinding *unwinding);
 
 /* mappings.c */
 bool mapping_is_whole(const struct perf_event_header *record);

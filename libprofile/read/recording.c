@@ -301,6 +301,7 @@ void recording_close(struct recording *recording)
 	reader = recording->reader;
 	input_close(&reader->input);
 	order_free(&reader->order);
+	unwinding_free(reader->unwinding);
 	index_free(&reader->ids);
 	index_free(&reader->build_ids);
 	index_free(&reader->threads);

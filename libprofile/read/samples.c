@@ -120,7 +120,8 @@ int samples_apply(struct reader *reader, struct fields *fields)
 					       LEVEL_UNKNOWN,
 		.latency = fields->latency,
 	};
-	const int err = task_name_sample(reader, &sample);
+	const int err = task_name_sample(reader, &sample) ?:
+				unwinding_extend_chain(reader, fields);
 
 	if (err)
 		return err;

@@ -138,7 +138,7 @@ void stack_resolve(struct reader *reader, struct fields *fields,
 	reader->stack[0] = resolve_ip(reader, fields);
 	sample->stack = reader->stack;
 	sample->depth = add_chain(reader, fields, &first_user);
-	if (fields->chain && !is_ours(reader->recording))
+	if (fields->chain && !fields->unwound && !is_ours(reader->recording))
 		fields->marks |=
 			guess_marks(reader, fields, sample->depth, first_user);
 

@@ -49,7 +49,10 @@ def seeds() -> list[bytes]:
     notes = (p.control_note(1, 1) + p.control_note(2, 2) + p.tally_note(1) +
              p.sample([0, 1], 900, marks=199 << 8) + p.sample([1], 7, marks=1))
     wide = p.attr(p.USUAL | p.READ | p.RAW | p.BRANCHES | p.REGISTERS | p.USER_STACK, 0, 12)
-    rest = p.words(2, 10, 1, 20, 2, 0) + p.pack("I4x", 4) + p.words(1, 0, 0, 0, 2, 8, 0, 8)
+    # With exclude_callchain_user, and the registers SP and IP.
+    wide = wide[:40] + p.words(1 << 18 | 1 << 22) + wide[48:80] + p.words(3 << 7) + wide[88:]
+    rest = (p.words(2, 10, 1, 20, 2, 0) + p.pack("I4x", 4) + p.words(1, 0, 0, 0) +
+            p.words(2, 4096, p.BASE) + p.words(8, 0, 8))
     return [p.file(p.program(*ODD) + stacks), with_features(APP + tasks + stacks, features),
             p.pipe(records + features[2] + p.record(78, p.words(2, 1) + p.padded(b"new")) + tasks),
             p.file(APP + p.compressed(stacks)), p.pipe(p.compressed(APP + stacks, aligned=True)),

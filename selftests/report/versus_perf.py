@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from .harness import BUILD, DAMAGED, TOP, WORK, document, equal, report, rows, r
 
 TEXT = "/usr/include/linux/nl80211.h"
 SQUEEZE = BUILD / "selftests/workloads/squeeze"
+KERNEL = "[kernel]"
 WORDS = WORK / "words"
 # "perf report" starts a user's cache of binaries even if it is told not to fill it.
 PERF = ["perf", "--buildid-dir", str(WORK / "cache")]
@@ -60,22 +62,40 @@ def perf_rows(path: Path, *options: str) -> list[list[str]]:
 
 
 def binary_of(row: Any) -> str:
-    return Path(row["binary"]).name.replace("[kernel]", "[kernel.kallsyms]")
+    """The kernel and its modules are one, as they are in perfs_binary()."""
+    name = Path(row["binary"]).name
+    return KERNEL if re.fullmatch(r"\[(?!vdso|unknown).*|.*\.ko(\.\w+)?", name) else name
 
 
-def has_no_name(name: str) -> bool:
-    """perf 6.1 has no name for stripped code, and takes some PLT stubs for their neighbours."""
-    return bool(re.fullmatch("(0x)?[0-9a-f]{8,}|_init|.*@plt", name))
+def perfs_binary(binary: str, symbol: str) -> str:
+    return KERNEL if symbol.startswith("[k]") else binary
 
 
-def candidates(path: Path, table: Any, binary: str, name: str) -> list[Any]:
+@functools.cache
+def labels(binary: str) -> set[str]:
+    """Symbols without a size, which perf stretches up to the next symbol."""
+    if not Path(binary).is_file():
+        return set()
+    notes = run("readelf", "-n", binary).stdout.decode()
+    files = [binary] + [f"/usr/lib/debug/.build-id/{first}/{rest}.debug"
+                        for first, rest in re.findall(r"Build ID: (..)(\w+)", notes)]
+    listing = run("nm", "-S", *files, status=None).stdout.decode()
+    return set(re.findall(r"^\w+ [tTwW] (.*)$", listing, re.M))
+
+
+def is_function(table: Any, binary: str, name: str) -> bool:
+    """perf has no name for stripped code, and 6.1 takes some PLT stubs for their neighbours."""
+    return not re.fullmatch("(0x)?[0-9a-f]{8,}|0|.*@plt", name) and not any(
+        name in labels(path) for path in {row["binary"] for row in table}
+        if Path(path).name == binary)
+
+
+def candidates(path: Path, table: Any, binary: str, name: str) -> Iterator[Any]:
     """Our rows for one of perf's names, which may be an alias or mangled."""
-    same = [row for row in table if (binary_of(row), row["function"]) == (binary, name)]
-    if same:
-        return same
-    found = report(path, "--as", "json", "--symbol", name, status=None).stdout
-    symbols = json.loads(found)["events"][0]["symbols"] if found else []
-    return [row for row in symbols if binary_of(row) == binary]
+    yield from (row for row in table if (binary_of(row), row["function"]) == (binary, name))
+    if found := report(path, "--as", "json", "--symbol", name, status=None).stdout:
+        yield from (row for row in json.loads(found)["events"][0]["symbols"]
+                    if binary_of(row) == binary)
 
 
 def agree(path: Path) -> None:
@@ -83,11 +103,12 @@ def agree(path: Path) -> None:
     by_binary, named = Counter[str](), 0
     theirs = perf_rows(path, "--no-children", "--sort", "dso,sym", "-F", "sample,period,dso,sym")
     for samples, period, binary, symbol in theirs:
+        binary, name = perfs_binary(binary, symbol), symbol[4:]
         by_binary[binary] += int(period)
-        if not has_no_name(name := symbol[4:]):
-            ours = [(row["self"]["samples"], row["self"]["weight"])
-                    for row in candidates(path, table, binary, name)]
-            assert (int(samples), int(period)) in ours, (binary, name, samples, period, ours)
+        if is_function(table, binary, name):
+            ours = ((row["self"]["samples"], row["self"]["weight"])
+                    for row in candidates(path, table, binary, name))
+            assert (int(samples), int(period)) in ours, (binary, name, samples, period)
             named += 1
 
     for row in table:
@@ -105,14 +126,15 @@ def agree_inclusively(path: Path) -> None:
                 for name in re.findall(r"\n.* (\S+)\+0x0$", stack.strip(), re.M)}
     table, same, others = rows(path), 0, []
     for share, _, binary, symbol in perf_rows(path, "--children", "--sort", "dso,sym"):
-        if has_no_name(name := symbol[4:]) or name in doubtful:
+        binary, name = perfs_binary(binary, symbol), symbol[4:]
+        if name in doubtful or not is_function(table, binary, name):
             continue
-        ours = [100 * row["total"]["share"] for row in candidates(path, table, binary, name)]
+        ours = (100 * row["total"]["share"] for row in candidates(path, table, binary, name))
         # perf rounds to two decimals.
         if any(abs(each - float(share[:-1])) < 0.0051 for each in ours):
             same += 1
         else:
-            others.append((name, share, ours))
+            others.append((name, share))
     print(f"# {same} functions have the same inclusive share, and {len(others)} another;",
           f"{len(doubtful)} more are returned to at their first byte")
     assert same >= 20 and len(others) <= len(doubtful), others
@@ -127,6 +149,17 @@ def test_cpp_with_threads_and_libraries_agrees_with_perf() -> None:
     agree(recorded(WORDS))
     agree(recorded(WORDS, "-g"))
     agree_inclusively(recorded(WORDS, "-g"))
+
+
+def test_perfs_copies_of_stacks_are_unwound_as_perf_does() -> None:
+    path = recorded(SQUEEZE, "-F", "1000", "--call-graph", "dwarf,16384")
+    agree(path)
+    theirs = {symbol[4:]: float(share[:-1]) for share, _, _, symbol in
+              perf_rows(path, "--children", "--sort", "dso,sym")}
+    ours = {row["function"]: 100 * row["total"]["share"] for row in rows(path)}
+    for name in ("main", "BZ2_bzCompress", "BZ2_compressBlock", "BZ2_blockSort", "mainSort"):
+        assert abs(ours[name] - theirs[name]) < 0.0051, (ours, theirs)
+    assert ours["main"] > 50, ours
 
 
 def test_perfs_pipes_and_compression_agree_with_perf() -> None:
