@@ -68,6 +68,24 @@ instructions() {
 	count -e probe:harmless,probe:main unprobeable && counted probe:main 1
 }
 
+# stacks PATTERN WANTED: the weight of the folded stacks that end so.
+stacks() {
+	exits 0 pmusamp report -i /tmp/probe.data --as folded &&
+		near "$1" "$(awk -v end="$1\$" '$1 ~ end { sum += $2 } END { print sum + 0 }' "$report")" "$2" 0
+}
+
+recorded() {
+	for way in fp dwarf; do
+		exits 0 pmusamp record -o /tmp/probe.data --call-graph $way -e probe:__libc_malloc \
+			mallocs family 25 && stacks 'do_share;allocate_once;malloc' 100 || return
+	done
+	exits 0 perf script -i /tmp/probe.data -F event,ip,sym &&
+		near "perf's callers" "$(grep -c ' allocate_once$' "$report")" 100 0 &&
+		near "perf's events" "$(grep -c probe:__libc_malloc "$report")" 100 0 &&
+		exits 0 pmusamp record -o /tmp/probe.data -e probe:allocate_once mallocs alone 25 &&
+		stacks allocate_once 25
+}
+
 nothing_in_tracefs() {
 	count -e probe:mallocs:main cat /sys/kernel/tracing/uprobe_events &&
 		says '^probe:mallocs:main ' && never_says '^p:'
@@ -81,6 +99,7 @@ ktap_test 'a process whose program has been removed' removed_program
 ktap_test 'all CPUs' all_cpus
 ktap_test 'an IFUNC counts its variants, and not its resolver' ifunc
 ktap_test 'instructions that uprobes cannot take are refused' instructions
+ktap_test "record takes every call, with the caller's stack" recorded
 ktap_test 'mistakes' mistakes
 ktap_test 'tracefs stays empty' nothing_in_tracefs
 ktap_finish

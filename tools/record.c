@@ -5,6 +5,7 @@
 
 #include "cli.h"
 #include "commands.h"
+#include "event.h"
 #include "record.h"
 
 #define DEFAULT_STACK_BYTES 16384
@@ -75,28 +76,20 @@ static const struct option names[] = {
 	{}
 };
 
-/* As in perf, commas part events, but for those within "pmu/.../". */
 static void add_events(struct recorder_options *options, const char *list)
 {
-	const char *start = list;
-	bool in_terms = false;
+	/* The command line goes into the profile, so it must stay whole. */
+	char *rest = strdup(list);
+	const char *name;
 
-	for (const char *at = list;; at++) {
-		if (*at == '/' && strncmp(start, "probe:", strlen("probe:")))
-			in_terms = !in_terms;
-		if (*at && (*at != ',' || in_terms))
-			continue;
+	if (!rest)
+		cli_reject("there is no memory left");
+	while ((name = event_next_name(&rest))) {
 		if (options->nr_events == MAX_EVENTS)
 			cli_reject(
 				"\"%.50s\" is one event too many; give at most %d",
-				start, MAX_EVENTS);
-		options->events[options->nr_events] =
-			strndup(start, at - start);
-		if (!options->events[options->nr_events++])
-			cli_reject("there is no memory left");
-		if (!*at)
-			return;
-		start = at + 1;
+				name, MAX_EVENTS);
+		options->events[options->nr_events++] = name;
 	}
 }
 

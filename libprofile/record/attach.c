@@ -57,6 +57,8 @@ static void plan_streams(struct recorder *recorder)
 			stream->request = options->how;
 			stream->request.options.event = options->events[i];
 			stream->request.modes = modes_for(options);
+			if (options->command)
+				stream->request.command = options->command[0];
 		}
 		stream->request.stacks =
 			fields_for(stream, options->stack_bytes);
