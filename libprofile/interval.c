@@ -5,8 +5,8 @@
  * Wilson's interval takes the samples as independent. Those of a batch are not:
  * they share a period. One that falls in step with a loop biases them all, and
  * one that does not covers the loop more evenly than chance would. So the width
- * is taken from how the batches differ. While they are few, that can only widen
- * Wilson's interval.
+ * is taken from how the batches differ. While they are very few or very uneven,
+ * that can only widen Wilson's interval.
  */
 #include <math.h>
 
@@ -16,7 +16,7 @@
 #define NORMAL_95 1.96
 
 /* Fewer groups than this may well agree by luck. */
-#define TRUSTED_GROUPS 10
+#define TRUSTED_GROUPS 3
 
 /* However even a batch is, it rounds its hits at both ends: 1/12 for each. */
 #define ROUNDING_VARIANCE (1.0 / 6)
@@ -82,14 +82,15 @@ static double between_batches(const struct weight *part,
 	       sqrt(squares * groups / (2 * steps));
 }
 
-/* How many groups of one size they are worth. */
-static double effective_groups(const struct weight *whole, double events)
+/* Judges by how many groups of one size they are worth. */
+static bool are_trusted(const struct weight *whole, double events,
+			unsigned int groups)
 {
 	double squares = 0;
 
 	for (unsigned int i = 0; i < NR_GROUPS; i++)
 		squares += (double)whole->group[i] * (double)whole->group[i];
-	return events * events / squares;
+	return events * events / squares >= fmax(TRUSTED_GROUPS, groups / 2.0);
 }
 
 /* How many independent samples would give a half-width of @half. */
@@ -118,10 +119,11 @@ struct interval interval_of(const struct weight *part,
 	/* Unequal periods are worth fewer samples than equal ones (Kish). */
 	samples = events * events / whole->squared_periods;
 	if (whole->batches > 1) {
-		half = between_batches(part, &whole->weight, share,
-				       MIN(whole->batches, NR_GROUPS)) /
+		const unsigned int groups = MIN(whole->batches, NR_GROUPS);
+
+		half = between_batches(part, &whole->weight, share, groups) /
 		       events;
-		if (effective_groups(&whole->weight, events) >= TRUSTED_GROUPS)
+		if (are_trusted(&whole->weight, events, groups))
 			samples = fmax(samples,
 				       samples_worth(whole, share, half));
 	}

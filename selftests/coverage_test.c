@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The 95% intervals that a profile prints, over many seeds, against the truth. With
- * --icount --smp 1, a seed nearly always gives the same samples again. The limit on
- * the width is for a CPU whose runs have some thirty batches, such as Skylake.
+ * --icount --smp 1, a seed nearly always gives the same samples again.
  */
 #include <math.h>
 
@@ -22,9 +21,11 @@
 /*
  * The most that the mean interval may exceed what the estimates' spread calls for.
  * A hundred runs give that spread to within 14%, and Student's t adds 7% to an
- * interval from thirty batches.
+ * interval from thirty batches, as Skylake has in a run. Ice Lake has five, for
+ * which it adds half.
  */
 #define MOST_EXCESS 1.25
+#define MOST_EXCESS_OF_FEW 1.75
 
 FIXTURE(intervals)
 {
@@ -70,22 +71,23 @@ FIXTURE_TEARDOWN(intervals)
 	sysctl_set_sample_rate(self->sample_rate);
 }
 
-/* Percentages. */
 struct row {
-	double share, low, high;
+	double share, low, high; /* percentages */
+	bool rough; /* the report says that the batches were few */
 };
 
 static struct row find_row(FILE *report, const char *function)
 {
 	char line[256], name[64];
-	struct row row;
+	struct row row = {};
 
 	rewind(report);
-	do
+	do {
 		client_need(fgets(line, sizeof(line), report));
-	while (sscanf(line, "%lf%% %lf-%lf%% %*u %63s", &row.share, &row.low,
-		      &row.high, name) != 4 ||
-	       strcmp(name, function) != 0);
+		row.rough |= !!strstr(line, "Intervals: rough");
+	} while (sscanf(line, "%lf%% %lf-%lf%% %*u %63s", &row.share, &row.low,
+			&row.high, name) != 4 ||
+		 strcmp(name, function) != 0);
 	return row;
 }
 
@@ -117,13 +119,14 @@ static struct row run(const FIXTURE_VARIANT(intervals) * variant, uint64_t seed)
 TEST_F_TIMEOUT(intervals, hold_the_truth_and_no_more, TIMEOUT)
 {
 	double half_width = 0, squares = 0, needed;
-	int covered = 0;
+	int covered = 0, rough = 0;
 
 	for (int seed = 1; seed <= RUNS; seed++) {
 		const struct row row = run(variant, seed);
 
 		covered += row.low <= variant->truth &&
 			   variant->truth <= row.high;
+		rough += row.rough;
 		half_width += (row.high - row.low) / 2 / RUNS;
 		squares += pow(row.share - variant->truth, 2);
 	}
@@ -132,7 +135,8 @@ TEST_F_TIMEOUT(intervals, hold_the_truth_and_no_more, TIMEOUT)
 		"%d of %d hold the truth; half-width %.3f, needed %.3f\n",
 		covered, RUNS, half_width, needed);
 	EXPECT_LE(LEAST_COVERED, covered);
-	EXPECT_TRUE(half_width <= MOST_EXCESS * needed);
+	EXPECT_TRUE(half_width / needed <=
+		    (rough > RUNS / 2 ? MOST_EXCESS_OF_FEW : MOST_EXCESS));
 }
 
 TEST_HARNESS_MAIN

@@ -85,13 +85,13 @@ TEST(shares_are_weighted_by_period)
 	EXPECT_NEAR(result_of(&equal).high, result_of(&unequal).high, 1e-9);
 }
 
-TEST(a_few_batches_that_agree_keep_wilsons_interval)
+TEST(two_batches_that_agree_keep_wilsons_interval)
 {
 	struct trial batched = {}, single = {};
 
-	for (int i = 0; i < 9; i++)
+	for (int i = 0; i < 2; i++)
 		add_batch(&batched, 90, 300);
-	add_samples(&single, 0, 810, 2700, PERIOD);
+	add_samples(&single, 0, 180, 600, PERIOD);
 	EXPECT_NEAR(result_of(&single).low, result_of(&batched).low, 1e-9);
 	EXPECT_NEAR(result_of(&single).high, result_of(&batched).high, 1e-9);
 }
@@ -113,8 +113,8 @@ TEST(they_do_not_vouch_for_samples_that_came_singly)
 
 	for (int i = 0; i < 32; i++)
 		add_batch(&mixed, 50, 100);
-	add_samples(&mixed, 0, 5000, 10000, PERIOD);
-	add_samples(&single, 0, 6600, 13200, PERIOD);
+	add_samples(&mixed, 0, 800, 1600, PERIOD);
+	add_samples(&single, 0, 2400, 4800, PERIOD);
 	EXPECT_NEAR(result_of(&single).high, result_of(&mixed).high, 1e-9);
 }
 
@@ -205,25 +205,28 @@ static struct interval sample_loop(unsigned short seed[3], unsigned int length,
 TEST(a_loop_is_covered_and_no_more)
 {
 	static const unsigned int lengths[] = { 500, 100, 10 };
-	static const unsigned int batches[] = { 15, 100 };
+	static const unsigned int batches[] = { 6, 15, 100 };
 	unsigned short seed[3] = { 1, 2, 3 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lengths) * ARRAY_SIZE(batches); i++) {
 		const unsigned int length = lengths[i / ARRAY_SIZE(batches)];
+		const unsigned int nr = batches[i % ARRAY_SIZE(batches)];
 		const double truth = (double)length / LOOP;
 		double half = 0, variance = 0;
 		int covered = 0;
 
 		for (int run = 0; run < RUNS; run++) {
-			const struct interval seen = sample_loop(
-				seed, length, batches[i % ARRAY_SIZE(batches)]);
+			const struct interval seen =
+				sample_loop(seed, length, nr);
 
 			covered += seen.low <= truth && truth <= seen.high;
 			half += (seen.high - seen.low) / 2 / RUNS;
 			variance += pow(seen.share - truth, 2) / RUNS;
 		}
 		EXPECT_GE(covered, RUNS * 92 / 100);
-		EXPECT_NEAR(1, half / (1.96 * sqrt(variance)), 0.25);
+		/* Student's t alone adds 0.42 for six batches. */
+		EXPECT_NEAR(1, half / (1.96 * sqrt(variance)),
+			    nr < 10 ? 0.5 : 0.25);
 	}
 }
 
