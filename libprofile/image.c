@@ -178,7 +178,7 @@ struct image *images_get_jit(struct images *images, uint32_t pid)
 	char path[32];
 	const struct image_key key = { .kind = IMAGE_JIT, .path = path };
 
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", pid);
+	snprintf(path, sizeof(path), JIT_MAP_PREFIX "%u.map", pid);
 	return images_get(images, &key, pid);
 }
 

@@ -10,6 +10,8 @@
 #include "sites.h"
 #include "symtab.h"
 
+#define JIT_MAP_PREFIX "/tmp/perf-" /* and then "PID.map" */
+
 enum image_kind {
 	IMAGE_FILE,
 	IMAGE_VDSO, /* the running kernel's, for a program of our own kind */

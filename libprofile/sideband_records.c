@@ -48,12 +48,15 @@ struct image_key sideband_key(const struct mmap2_record *record)
 static int apply_mmap(struct space *space, const struct mmap2_record *record)
 {
 	const struct image_key key = sideband_key(record);
+	const bool is_jit = (record->protection & PROT_EXEC) &&
+			    !strcmp(record->path, "//anon");
 	struct mapping mapping = {
 		.pid = record->pid,
 		.start = record->start,
 		.end = record->start + record->size,
 		.born = sideband_time(&record->header),
-		.image = images_get(&space->images, &key, record->pid),
+		.image = is_jit ? images_get_jit(&space->images, record->pid) :
+				  images_get(&space->images, &key, record->pid),
 		.writable = record->protection & PROT_WRITE,
 	};
 

@@ -77,7 +77,7 @@ TEST_F_TIMEOUT(names, a_module_from_memory_and_from_its_file, SLOW_SECONDS)
 		"r");
 	struct image_key key = { .kind = IMAGE_MODULE, .path = "[pmusamp]" };
 	struct image *loaded, *file, *other;
-	struct elf_file module;
+	struct elf_file module = {};
 	int functions = 0;
 	uint64_t address;
 	char name[256];

@@ -129,18 +129,17 @@ static int print_subjects(const struct recording *recording,
 			  const struct subjects *found,
 			  const struct annotate_options *options)
 {
-	const struct recorded_event *event = NULL;
 	int err = 0;
 
 	recording_print_run(stdout, recording);
 	for (size_t i = 0; !err && i < found->nr; i++) {
 		const struct subject *subject = &found->subjects[i];
 
-		if (subject->event != event) {
-			if (event)
+		if (!i || subject->event != subject[-1].event) {
+			if (i)
 				putchar('\n');
-			event = subject->event;
-			recording_print_event(stdout, recording, event);
+			recording_print_event(stdout, recording,
+					      subject->event);
 		}
 		err = print_subject(subject, options);
 	}

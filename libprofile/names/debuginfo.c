@@ -10,7 +10,7 @@
 #include "debuginfo.h"
 #include "demangle.h"
 #include "load.h"
-#include "search.h"
+#include "names/search.h"
 
 #define MAX_NESTING 64
 
@@ -170,10 +170,7 @@ static void index_units(struct debuginfo *info)
 		if (die.addr)
 			add_spans(&info->units, &die, nr++);
 	info->functions = calloc(nr ?: 1, sizeof(*info->functions));
-	if (info->functions)
-		info->nr_units = nr;
-	else
-		info->units.nr = 0;
+	info->nr_units = info->functions ? nr : 0;
 	complete(&info->units);
 }
 
@@ -255,7 +252,7 @@ int debuginfo_scopes(struct image *image, uint64_t address,
 	struct spans *functions;
 	int nr = 1;
 
-	if (!unit)
+	if (!unit || !image->debuginfo->functions)
 		return 0;
 	functions = &image->debuginfo->functions[unit->unit];
 	if (!functions->complete)

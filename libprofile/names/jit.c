@@ -102,7 +102,7 @@ static const char *distrust(const struct image *image, struct statx *status)
 
 	if (statx(AT_FDCWD, image->key.path, AT_SYMLINK_NOFOLLOW,
 		  STATX_BASIC_STATS | STATX_BTIME, status))
-		return "there is no such file; have the JIT compiler write one";
+		return "it does not exist; have the JIT compiler write it";
 	if (!S_ISREG(status->stx_mode))
 		return "it is not a regular file";
 	if (geteuid() && status->stx_uid && status->stx_uid != geteuid())

@@ -11,7 +11,7 @@ static size_t operator_length(const char *text)
 	static const char word[] = "operator";
 	const size_t length = sizeof(word) - 1;
 
-	if (strncmp(text, word, length))
+	if (strncmp(text, word, length) != 0)
 		return 0;
 	if (!strncmp(text + length, "()", 2) ||
 	    !strncmp(text + length, "[]", 2))
@@ -91,7 +91,7 @@ static bool matches_from(const char *shown, const char *wanted)
 		const size_t length = operator_length(shown);
 
 		if (length) {
-			if (strncmp(shown, wanted, length))
+			if (strncmp(shown, wanted, length) != 0)
 				return false;
 			shown += length;
 			wanted += length;
@@ -118,7 +118,7 @@ static bool matches_end(const char *shown, const char *name)
 	while (*shown) {
 		if (*shown == *name && matches_from(shown, name))
 			return true;
-		while (*shown && strncmp(shown, "::", 2))
+		while (*shown && strncmp(shown, "::", 2) != 0)
 			shown = strchr("<([{", *shown) ? skip_brackets(shown) :
 							 shown + 1;
 		shown += *shown ? 2 : 0;

@@ -168,6 +168,9 @@ static struct image *image_of(struct reader *reader,
 		return reader->kernel;
 	if (!strncmp(path, "[vdso", strlen("[vdso")))
 		key.kind = IMAGE_RECORDED_VDSO;
+	else if (!key.inode && !key.build_id.size &&
+		 !strncmp(path, JIT_MAP_PREFIX, strlen(JIT_MAP_PREFIX)))
+		key.kind = IMAGE_JIT;
 	memcpy(key.build_id.bytes, note->build_id, key.build_id.size);
 	return images_get(&reader->recording->space.images, &key, 0);
 }

@@ -123,6 +123,35 @@ any_alias() {
 	prepare && annotate work && mv "$report" wanted && annotate other_name && cmp wanted "$report"
 }
 
+shows_malloc() {
+	annotate -i "$1" malloc && mv "$report" "$work/wanted" &&
+		same_for "$1" __libc_malloc && same_for "$1" malloc@@GLIBC_2.2.5 &&
+		says '^Function: +malloc$' '^Source: .*malloc/malloc.c ' '^Inlined: +tcache_get$' \
+			'^ *[0-9.]+% +[0-9]+ +3[0-9]{3}$' '^bytes +size_t ' &&
+		grep '^Share:' "$report"
+}
+
+same_for() {
+	annotate -i "$1" "$2" && cmp "$work/wanted" "$report"
+}
+
+# The guest has the host's C library, and no debug file for it.
+record_in_guest() {
+	selftests/vm/run --timeout 600 --copy-out "$work/stock.data" --copy-out "$work/ours.data" "
+		mkdir -p $work && cd $work &&
+		perf record -q --no-bpf-event -e instructions -c 50021 -o stock.data allocations &&
+		pmusamp record -o ours.data allocations"
+}
+
+our_profile() {
+	shows_malloc "$work/ours.data" && never_says '^Inexact'
+}
+
+guests_kernel() {
+	exits 1 pmusamp annotate -i "$work/stock.data" no_such_function &&
+		says 'names are missing for \[kernel\]: another kernel is running'
+}
+
 inlined_function() {
 	prepare && annotate helper &&
 		says '^Function: +helper, inlined in work$' '^ +60 +8 +MARK\(in_helper\)' &&
@@ -229,6 +258,14 @@ ktap_test 'arm64: arguments are in registers' arguments $arm64 x0 x1
 		boundaries $arm64 $libc_arm64 $(exports $arm64 $libc_arm64)
 }
 ktap_test 'an alias gives the same output' any_alias
+ktap_test 'stock perf and pmusamp record malloc in a guest' record_in_guest
+ktap_test "malloc and __libc_malloc in stock perf's profile" shows_malloc "$work/stock.data"
+ktap_test 'malloc and __libc_malloc in our profile' our_profile
+if grep -qsF "$(uname -r)" "$work/stock.data"; then
+	ktap_skip "the guest's kernel does not get the host's names" 'the host runs the same one'
+else
+	ktap_test "the guest's kernel does not get the host's names" guests_kernel
+fi
 ktap_test 'a function that is only inlined' inlined_function
 ktap_test 'C++ overloads and templates' cpp_overloads
 ktap_test 'inexact addresses, and few samples' inexact_and_few

@@ -22,7 +22,7 @@ FIXTURE(place)
 #define ID_PATH "01/23456789abcdef0123456789abcdef01234567"
 #define BUILD "cc -g -O1 -shared -nostdlib app.c "
 #define SPLIT \
-	"objcopy --only-keep-debug app app.debug && objcopy -S --add-gnu-debuglink=app.debug app"
+	"objcopy --only-keep-debug ./app app.debug && objcopy -S --add-gnu-debuglink=app.debug app"
 
 static uint64_t number_from(const char *command)
 {
@@ -258,7 +258,7 @@ TEST_F(place, a_jit_map_is_followed_as_it_grows)
 {
 	struct image *image = images_get_jit(&self->images, getpid());
 
-	EXPECT_SAYS("no such file", image, 0x1000);
+	EXPECT_SAYS("does not exist", image, 0x1000);
 	SHELL("printf '1000 100 old\\nnonsense\\n0x2000 0x10 LazyCompile:*a b.js:1\\n"
 	      "1080 100 new\\nffffffffffffffff 2 wraps\\n3000 10 hal' >$MAP");
 	EXPECT_STREQ("LazyCompile:*a b.js:1", ask(image, 0x200f));

@@ -18,3 +18,4 @@ X86_64_ONLY += unprobeable
 FLAGS_stories := -O2 -g -pthread
 FLAGS_callers := -O2 -g -fomit-frame-pointer
 FLAGS_callers_fp := -O2 -g -fno-omit-frame-pointer -fno-shrink-wrap
+X86_ONLY += jit

@@ -22,8 +22,7 @@ struct point {
 	const struct hit *hit;
 	struct location location;
 	struct cost cost;
-	const char
-		*inlined; /* the inlined function that was asked for, or NULL */
+	const char *inlined; /* what was asked for, if that is inlined */
 };
 
 /* One event's samples in a function, or in the inlined calls that it holds. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Capstone's tables take the dynamic linker longer than all our other libraries
- * together, so it is loaded here and the other subcommands do not pay for it.
+ * Capstone's tables cost the dynamic linker nearly as much as all our other
+ * libraries, so it is loaded here and the other subcommands do not pay for it.
  */
 #include <capstone/capstone.h>
 #include <dlfcn.h>

@@ -53,7 +53,7 @@ void print_row(const struct subject *subject, const struct cost *cost,
 	}
 	va_start(arguments, format);
 	if (vsnprintf(text, sizeof(text), format, arguments) >= MAX_ROW_BYTES)
-		strcpy(text + sizeof(text) - sizeof("..."), "...");
+		memset(text + sizeof(text) - 4, '.', 3);
 	va_end(arguments);
 	print_cells(subject, share, samples, label, text);
 }
