@@ -1,29 +1,26 @@
 // SPDX-License-Identifier: MIT
 /*
- * bench_reader FILE FORMAT EVENT PERIOD batch|single COMMAND...: the least that a
- * profiler does. It follows the command, steps through the rings' samples, saves
- * them as perf record does, and prints how many there were.
+ * bench_reader FORMAT EVENT PERIOD COMMAND...: the least that a profiler does. It
+ * follows the command in batches, steps through the rings' samples, and prints how
+ * many there were.
  */
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "client.h"
 
 enum {
-	OUTPUT = 1,
-	FORMAT,
+	FORMAT = 1,
 	EVENT,
 	PERIOD,
-	MODE,
 	COMMAND
 };
 
-static unsigned long save_rings(struct pmusamp_context *context, int output)
+static unsigned long read_rings(struct pmusamp_context *context)
 {
 	unsigned long samples = 0;
 
@@ -34,7 +31,6 @@ static unsigned long save_rings(struct pmusamp_context *context, int output)
 
 		if (!bytes)
 			continue;
-		client_need(write(output, record, bytes) == (ssize_t)bytes);
 		for (; (const char *)record < end;
 		     record = (const void *)((const char *)record +
 					     record->size))
@@ -73,27 +69,22 @@ int main(int argc, char **argv)
 	struct pmusamp_counter counter;
 	struct pmusamp_message message;
 	unsigned long samples = 0;
-	int output, status;
+	int status;
 	pid_t child;
 
 	if (argc <= COMMAND)
-		errx(2,
-		     "usage: bench_reader FILE FORMAT EVENT PERIOD batch|single COMMAND...");
+		errx(2, "usage: bench_reader FORMAT EVENT PERIOD COMMAND...");
 	options.format = argv[FORMAT];
-	options.flags = strcmp(argv[MODE], "batch") ? PMUSAMP_CREATE_NO_BATCH :
-						      PMUSAMP_CREATE_MUST_BATCH;
+	options.flags = PMUSAMP_CREATE_MUST_BATCH;
 	counter = client_counter(argv[EVENT], strtoull(argv[PERIOD], NULL, 10));
 	counter.jitter = PMUSAMP_DEFAULT_JITTER;
-	output = open(argv[OUTPUT], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-		      0600);
-	client_need(output >= 0);
 	client_need(!pmusamp_create(&context, &options));
 	client_need(!pmusamp_write_counters(context, &counter, 1));
 
 	child = launch(context, argv + COMMAND);
 	do {
 		client_need(pmusamp_read_message(context, &message, -1) == 1);
-		samples += save_rings(context, output);
+		samples += read_rings(context);
 	} while (message.type != PMUSAMP_MESSAGE_END);
 
 	client_need(waitpid(child, &status, 0) == child && !status);

@@ -10,6 +10,10 @@ period=5003 # instructions
 clock_period=20000 # nanoseconds
 fast_paths=/sys/module/pmusamp/parameters/fast_paths
 
+samples_in_file() {
+	perf report -i /tmp/bench.data --stats | awk '/SAMPLE events/ { print $3; exit }'
+}
+
 # These run a command under a profiler, and then print how many samples it kept.
 
 bare() {
@@ -20,28 +24,25 @@ bare() {
 # with_perf OPTION... -- COMMAND...
 with_perf() {
 	bench_meter /tmp/meter perf record -q -B -N --no-bpf-event -o /tmp/bench.data "$@"
-	perf report -i /tmp/bench.data --stats | awk '/SAMPLE events/ { print $3; exit }'
+	samples_in_file
 }
 
+# with_record OPTION... -- COMMAND...
+with_record() {
+	bench_meter /tmp/meter pmusamp record -q --strict -o /tmp/bench.data "$@"
+	samples_in_file
+}
+
+# with_reader FORMAT EVENT PERIOD COMMAND...
 with_reader() {
-	bench_meter /tmp/meter bench_reader /tmp/bench.data "$@"
-}
-
-without_file() {
-	bench_meter /tmp/meter bench_reader /dev/null "$@"
-}
-
-# Its samples are the model's records.
-with_smpl_pebs() {
-	bench_meter /tmp/meter smpl_pebs --strict -e instructions:upp -c $period "$@" >/dev/null
-	cut -d ' ' -f 2 /tmp/meter
+	bench_meter /tmp/meter bench_reader "$@"
 }
 
 # measure TURNS PROFILER...: sets instructions and samples.
 measure() {
 	turns=$1
 	shift
-	rm -f /tmp/bench.data
+	rm -f /tmp/bench.data*
 	# Hooks outlast a context by two seconds; no run may pay for another's.
 	sleep 3
 	samples=$("$@" shares "$turns")
@@ -99,33 +100,29 @@ echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 
 # The first run of anything also pays for what the kernel sets up once.
 measure 1 with_perf -e instructions:upp -c $period --
-measure 1 with_reader pebs instructions:upp $period batch
+measure 1 with_record -e instructions:upp -c $period --
 long=$((short + span))
 growth bare
 work_in_span=$instructions
 
 set_span "$span"
 peer -e instructions:upp -c $period
-row 'PEBS batches' with_reader pebs instructions:upp $period batch
-row 'PEBS batches, no file' without_file pebs instructions:upp $period batch
+row 'PEBS batches' with_record -e instructions:upp -c $period --batch on --
+row 'PEBS batches, no file' with_reader pebs instructions:upp $period
 echo N >$fast_paths
-row 'PEBS batches, fast paths off' with_reader pebs instructions:upp $period batch
+row 'PEBS batches, fast paths off' with_record -e instructions:upp -c $period --batch on --
 echo Y >$fast_paths
-
-# Its report costs millions more if a stray sample hits one more library.
-set_span $((3 * span))
-row 'PEBS batches, smpl_pebs' with_smpl_pebs --batch on
 
 # Interrupts are slow to emulate, and dear enough to show in a shorter run.
 set_span $((span / 5))
 
 # Asking for a clock other than its own makes perf take an interrupt for each record.
 peer -e instructions:upp -c $period -k monotonic
-row 'PEBS, a record at a time' with_reader pebs instructions:upp $period single
+row 'PEBS, a record at a time' with_record -e instructions:upp -c $period --batch off --
 
 peer -e instructions:u -c $period
-row 'Counter interrupts' with_reader default instructions:u $period single
+row 'Counter interrupts' with_record -e instructions:u -c $period --format default --
 
 set_span "$span"
 peer -e cpu-clock:u -c $clock_period
-row 'Clock' with_reader default cpu-clock:u $clock_period single
+row 'Clock' with_record -e cpu-clock:u -c $clock_period --
