@@ -244,7 +244,7 @@ static void print_our_event(FILE *out, const struct recording *recording,
 	const struct note_counter *how = &first->how;
 	char jitter[32] = " without jitter";
 
-	if (how->flags & NOTE_COUNTER_OFF_CPU) {
+	if (event_is_off_cpu(event)) {
 		head_line(out, "Event:",
 			  "%s: each spell off the CPU, weighted by its length",
 			  event->name);
@@ -315,8 +315,8 @@ static const char *why_few(const struct recording *recording,
 		return "Time spent asleep is not sampled; if the program was busy, use a shorter period.";
 	if (!times->on)
 		return "Switch sampling on with \"pmusamp ctl on PID\".";
-	if (counter_at(event, 0)->how.flags & NOTE_COUNTER_OFF_CPU)
-		return "The program seldom left the CPU.";
+	if (event_is_off_cpu(event))
+		return "No thread left the CPU and came back.";
 	if (times->cpu < times->on / 10)
 		return "The program was mostly asleep or waiting, which only --off-cpu records.";
 	if (!count)
@@ -335,7 +335,7 @@ void recording_print_event(FILE *out, const struct recording *recording,
 		print_perf_event(out, recording, event);
 	if (event->with_stack)
 		print_stacks(out, recording, event);
-	if (samples >= FEW_SAMPLES) {
+	if (!event_has_few_samples(event)) {
 		head_draws(out, &event->all);
 		return;
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A file's events, and the IDs by which its records refer to them. */
+#include "head.h"
 #include "reader.h"
 
 /* perf has an ID for each event on each CPU or thread. */
@@ -145,17 +146,32 @@ bool event_is_dummy(const struct recorded_event *event)
 	       !event->all.weight.samples && !event->counters.nr;
 }
 
+static uint32_t counter_flags(const struct recorded_event *event)
+{
+	const struct recorded_counter *counter =
+		event->counters.nr ? event->counters.entries[0] : NULL;
+
+	return counter ? counter->how.flags : 0;
+}
+
 bool event_counts_nanoseconds(const struct recorded_event *event)
 {
-	if (event->counters.nr) {
-		const struct recorded_counter *counter =
-			event->counters.entries[0];
-
-		return counter->how.flags & NOTE_COUNTER_NANOSECONDS;
-	}
+	if (event->counters.nr)
+		return counter_flags(event) & NOTE_COUNTER_NANOSECONDS;
 	return is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
 	       is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
 	       !strcmp(event->name, "offcpu-time");
+}
+
+bool event_is_off_cpu(const struct recorded_event *event)
+{
+	return counter_flags(event) & NOTE_COUNTER_OFF_CPU;
+}
+
+bool event_has_few_samples(const struct recorded_event *event)
+{
+	return event->all.weight.samples <
+	       (event_is_off_cpu(event) ? 1 : FEW_SAMPLES);
 }
 
 uint64_t event_lost(const struct recording *recording,

@@ -149,6 +149,10 @@ void recording_print_event(FILE *out, const struct recording *recording,
 
 /* Whether its periods are times. */
 bool event_counts_nanoseconds(const struct recorded_event *event);
+/* Whether its samples are spells off the CPU, of which our recorder takes each. */
+bool event_is_off_cpu(const struct recorded_event *event);
+/* Whether it has too few for percentages. */
+bool event_has_few_samples(const struct recorded_event *event);
 /* Whether it is there only for its mappings, forks and exits. */
 bool event_is_dummy(const struct recorded_event *event);
 /* The samples that it took while sampling was on, and that are not in the file. */

@@ -89,7 +89,8 @@ def note(kind: int, fixed: bytes, rest: bytes = b"", version: int = 1) -> bytes:
 
 
 def names(path: bytes, functions: Sequence[bytes]) -> bytes:
-    fixed = pack("3Q4I20s4x", 0, 0, 0, 0, len(functions), 32, 20, path[-20:])
+    fixed = pack("3Q4I20s4x", 0, 0, 0, path == b"[kernel]", len(functions), 32, 20,
+                 path[-20:])
     entries = b"".join(words(n * SPAN, n * SPAN, SPAN, 0) for n in range(len(functions)))
     return note(7, fixed, entries + padded(path, b"", *functions))
 
@@ -108,9 +109,9 @@ def times_note(wall: int = 2 * 10**9, on: int = 2 * 10**9, cpu: int = 10**9,
     return note(2, pack("4Q4I", wall, on, cpu, 0, ending, 0, 0, 0))
 
 
-def counter_note() -> bytes:
-    """Batched PEBS."""
-    return note(3, pack("IIQQ4I", 0, 0, 1000, 1, 1, 5, 2, 50),
+def counter_note(flags: int = 1) -> bytes:
+    """Batched PEBS, in user mode."""
+    return note(3, pack("IIQQ4I", 0, 0, 1000, 1, flags, 5, 2, 50),
                 padded(b"instructions", b"pebs", b"", b""))
 
 

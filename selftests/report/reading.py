@@ -117,6 +117,13 @@ def test_stacks_start_at_the_sample_and_name_the_calls() -> None:
           "app;main;work 1\n")
 
 
+def test_code_that_the_kernel_interrupted_made_no_call() -> None:
+    kernel = p.names(b"[kernel]", [b"before", b"interrupted", b"asm_sysvec_timer"])
+    chain = p.words(3, p.IN_KERNEL, 2 * p.SPAN, p.SPAN)
+    equal(text(p.file(APP + kernel + p.raw_sample(2 * p.SPAN, chain, mode=p.KERNEL)),
+               "--as", "folded"), "app;interrupted;asm_sysvec_timer 1\n")
+
+
 def test_perfs_losses_are_counted_once() -> None:
     ring = p.record(2, p.words(1, 40) + p.trailer(11))
     by_event = p.record(13, p.words(45) + p.trailer(0))

@@ -68,6 +68,13 @@ def test_a_handful_of_samples_gives_counts() -> None:
     assert not re.search("<title>[^<]*%", text(few, "--as", "flamegraph"))
 
 
+def test_spells_off_the_cpu_are_measured_however_few() -> None:
+    spells = ours(p.counter_note(flags=12) + p.sample([0], 3 * 10**8) + p.sample([1], 10**8))
+    equal([row[:3] for row in cells(text(p.file(spells)))],
+          [["Self", "Seconds", "Samples"], ["75.00%", "0.300000", "1"],
+           ["25.00%", "0.100000", "1"]])
+
+
 def test_a_symbol_has_its_callers_and_callees() -> None:
     (parse,) = document(PROFILE, "--symbol", "parse")["events"][0]["symbols"]
     equal((parse["self"]["weight"], parse["total"]["weight"]), (2500, 6500))

@@ -7,7 +7,7 @@
 #define LABEL_COLUMNS 60
 /* Graphviz reads no string of more than 16,384 bytes. */
 #define TOOLTIP_COLUMNS 2000
-#define LINE_COLUMNS 120
+#define LINE_COLUMNS 160
 
 static void put_text(FILE *out, const char *text, int columns)
 {

@@ -97,18 +97,16 @@ static void put_text(FILE *out, const char *text, int columns)
 /* Warm for user code and blue for the kernel; a name always has the same shade. */
 static void put_colour(FILE *out, const struct function *function)
 {
-	const enum image_kind kind = function ? function->key.image->key.kind :
-						IMAGE_MEMORY;
 	uint32_t hash = 0;
 
-	if (kind == IMAGE_MEMORY) {
+	if (!function || function->key.image->key.kind == IMAGE_MEMORY) {
 		fputs("#d4d4d4", out);
 		return;
 	}
 	for (const char *at = function->name; *at; at++)
 		hash = (hash ^ (unsigned char)*at) * 0x9e3779b1U;
 	hash >>= 16;
-	if (kind == IMAGE_RECORDED_KERNEL || kind == IMAGE_MODULE)
+	if (is_in_kernel(function->key.image))
 		fprintf(out, "#%02x%02xf0", 130 + hash % 40, 185 + hash % 37);
 	else
 		fprintf(out, "#f8%02x%02x", 135 + hash % 85, 75 + hash % 37);
@@ -137,6 +135,8 @@ static void put_frame(const struct picture *picture, const struct node *node,
 	}
 	fprintf(out, ": %" PRIu64 " sample%s", node->samples,
 		node->samples == 1 ? "" : "s");
+	if (event_is_off_cpu(event))
+		fprintf(out, ", %.6f s", seconds(node->events));
 	if (has_percentages(event))
 		fprintf(out, ", %.2f%%", percent_of(node->events, event));
 	fputs("</title><rect width=\"100%\" height=\"100%\" fill=\"", out);

@@ -57,7 +57,7 @@ static int put_head(FILE *out, const struct report *report,
 static void put_weight(FILE *out, const char *name, const struct weight *weight,
 		       const struct recorded_event *event)
 {
-	const struct interval interval = interval_of(weight, &event->all);
+	const struct interval interval = share_of(weight, event);
 
 	fprintf(out, "\"%s\": {\"samples\": %" PRIu64 ", \"weight\": %" PRIu64,
 		name, weight->samples, weight_events(weight));

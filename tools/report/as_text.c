@@ -13,6 +13,7 @@
 enum {
 	SHARE,
 	INTERVAL,
+	SECONDS,
 	SAMPLES,
 	OTHER,
 	LATENCY,
@@ -31,7 +32,8 @@ struct sheet {
 static void add_weight(struct table *table, const struct weight *weight,
 		       const struct recorded_event *event)
 {
-	table_add_interval(table, interval_of(weight, &event->all));
+	table_add_interval(table, share_of(weight, event));
+	table_add(table, "%.6f", seconds(weight_events(weight)));
 	table_add(table, "%" PRIu64, weight->samples);
 }
 
@@ -39,11 +41,13 @@ static void start_table(struct table *table, const char *share,
 			const struct recorded_event *event)
 {
 	const bool hidden = !has_percentages(event);
+	const bool measured = event_is_off_cpu(event);
 	struct column *columns = table->columns;
 
 	columns[SHARE] = (struct column){ share, true, hidden, false };
-	columns[INTERVAL] =
-		(struct column){ "95% interval", true, hidden, false };
+	columns[INTERVAL] = (struct column){ "95% interval", true,
+					     hidden || measured, false };
+	columns[SECONDS] = (struct column){ "Seconds", true, !measured, false };
 	columns[SAMPLES] = (struct column){ "Samples", true, false, !hidden };
 }
 
@@ -205,7 +209,7 @@ static int print_symbol(FILE *out, const struct report *report,
 	int err;
 
 	start_calls(&table, key_title(KEY_FUNCTION), event);
-	add_function(&table, &row->total, event, NULL, function);
+	add_function(&table, &row->total, event, "", function);
 	err = table_print(out, &table);
 	if (err || (!event->with_stack && !report->inlined))
 		return err;

@@ -47,6 +47,14 @@ static bool is_chosen(const struct function *function, const char *wanted)
 	       (key->symbol && symbol_answers_to(key->symbol, wanted));
 }
 
+/* The kernel's entries for interrupts and exceptions, on x86-64 and arm64. */
+static bool is_interrupt_entry(const struct function *function)
+{
+	return is_in_kernel(function->key.image) &&
+	       (!strncmp(function->name, "asm_", strlen("asm_")) ||
+		!strncmp(function->name, "el1h_64_", strlen("el1h_64_")));
+}
+
 static struct function *get_function(struct report *report,
 				     const struct function_key *key,
 				     const char *name)
@@ -60,6 +68,7 @@ static struct function *get_function(struct report *report,
 	if (!function->name)
 		return NULL;
 	function->number = report->functions.nr;
+	function->interrupts = is_interrupt_entry(function);
 	function->named = name || key->inlined;
 	function->chosen = report->symbol &&
 			   is_chosen(function, report->symbol);
@@ -143,14 +152,26 @@ static int fill_place(struct report *report, struct place *place)
 	return err;
 }
 
+/* Code that was interrupted made no call, and may not have run its first byte. */
+static struct position next_position(const struct report *report,
+				     struct position position)
+{
+	if (report->depth &&
+	    unlikely(report->stack[report->depth - 1]->function->interrupts))
+		position.offset += is_in_kernel(position.image);
+	return position;
+}
+
 int frames_of_sample(struct report *report,
 		     const struct recorded_sample *sample)
 {
 	report->depth = 0;
 	for (size_t i = 0; i < sample->depth; i++) {
-		struct place *place =
-			index_get(&report->places, &sample->stack[i],
-				  sizeof(struct position), sizeof(*place));
+		const struct position position =
+			next_position(report, sample->stack[i]);
+		struct place *place = index_get(&report->places, &position,
+						sizeof(position),
+						sizeof(*place));
 		struct frame **stack = reserve(
 			report->stack, &report->capacity,
 			report->depth + MAX_SOURCE_FRAMES, sizeof(void *));

@@ -44,6 +44,7 @@ struct function {
 	size_t number; /* from 1, in the order of their first samples */
 	uint64_t samples; /* its own, of all events */
 	uint64_t serial; /* of the last sample whose calls reached it */
+	bool interrupts; /* it is entered in the middle of its caller */
 	bool named, chosen; /* by the file, and by --symbol */
 };
 
@@ -171,7 +172,25 @@ struct report {
 
 static inline bool has_percentages(const struct recorded_event *event)
 {
-	return event->all.weight.samples >= FEW_SAMPLES && event->events;
+	return !event_has_few_samples(event) && event->events;
+}
+
+/* Spells off the CPU are all measured, so chance has no part in their shares. */
+static inline struct interval share_of(const struct weight *weight,
+				       const struct recorded_event *event)
+{
+	const struct interval interval = interval_of(weight, &event->all);
+
+	if (event_is_off_cpu(event))
+		return (struct interval){ interval.share, interval.share,
+					  interval.share };
+	return interval;
+}
+
+static inline bool is_in_kernel(const struct image *image)
+{
+	return image->key.kind == IMAGE_RECORDED_KERNEL ||
+	       image->key.kind == IMAGE_MODULE;
 }
 
 static inline double percent_of(uint64_t events,
