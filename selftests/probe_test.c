@@ -138,8 +138,10 @@ TEST(counts_while_started_and_leaves_nothing)
 	const struct pmusamp_counter counter = probe(0);
 	struct pmusamp_context *context = client_open(NULL, 0, counter);
 
-	ASSERT_EQ(0, pmusamp_load_thread(context, 0, 0));
+	/* Another file takes the descriptor's number. */
 	close(counter.config1);
+	ASSERT_EQ((int)counter.config1, open("/bin/sh", O_RDONLY));
+	ASSERT_EQ(0, pmusamp_load_thread(context, 0, 0));
 	make_calls(NULL);
 	ASSERT_EQ(0, pmusamp_start(context));
 	make_calls(NULL);
@@ -277,11 +279,20 @@ TEST(each_thread_has_its_own_period)
 
 static int try_load(struct pmusamp_counter counter)
 {
-	return pmusamp_load_thread(client_open(NULL, 0, counter), 0, 0);
+	struct pmusamp_context *context;
+
+	client_need(!pmusamp_create(&context, NULL));
+	return pmusamp_write_counters(context, &counter, 1) ?:
+		       pmusamp_load_thread(context, 0, 0);
 }
 
 TEST(refusals)
 {
+	const struct pmusamp_options lossless = {
+		.format = "default",
+		.flags = PMUSAMP_CREATE_LOSSLESS,
+	};
+	struct pmusamp_context *context;
 	struct pmusamp_counter counter = probe(0);
 
 	counter.config1 = 999;
@@ -297,6 +308,11 @@ TEST(refusals)
 	counter = probe(0);
 	counter.flags = PMUSAMP_COUNTER_KERNEL;
 	EXPECT_REFUSAL(try_load(counter), COMBINATION, "user mode");
+
+	counter = probe(1);
+	ASSERT_EQ(0, pmusamp_create(&context, &lossless));
+	EXPECT_REFUSAL(pmusamp_write_counters(context, &counter, 1),
+		       COMBINATION, "lossless");
 }
 
 TEST(every_load_needs_the_capability)

@@ -211,7 +211,10 @@ struct pmusamp_create {
 #define PMUSAMP_FIELD_COUNTERS (1U << 6)
 /* A struct pmusamp_stack. */
 #define PMUSAMP_FIELD_STACK (1U << 7)
-/* A struct pmusamp_user_stack. Absent for a thread that has no user mode. */
+/*
+ * A struct pmusamp_user_stack. Absent for a thread that has no user mode, or is in
+ * the first or last instructions of a system call.
+ */
 #define PMUSAMP_FIELD_USER_STACK (1U << 8)
 
 /* There were more frames than the stack depth. */
@@ -297,9 +300,9 @@ struct pmusamp_histogram_arg {
 
 /*
  * A software event that perf lacks: each call of a function in user space.
- * config1 is a descriptor of its program or library, which must stay open until
- * the context's first LOAD, and config2 the offset of its first instruction in
- * that file. As for perf's uprobes, each LOAD needs CAP_SYS_ADMIN.
+ * config1 is a descriptor of its program or library, which can be closed once the
+ * counter is written, and config2 the offset of its first instruction in that file.
+ * As for perf's uprobes, each LOAD needs CAP_SYS_ADMIN.
  */
 #define PMUSAMP_SW_PROBE (1ULL << 32)
 

@@ -26,6 +26,13 @@ static inline void compat_vm_flags_set(struct vm_area_struct *vma,
 #endif
 }
 
+/* Threads of a process that never run in user mode. */
+#ifdef PF_USER_WORKER
+#define COMPAT_PF_WORKERS (PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define COMPAT_PF_WORKERS PF_IO_WORKER
+#endif
+
 /* Kbuild looks for the export, which some distributions add. */
 #ifdef HAVE_TASK_WORK_ADD
 #define COMPAT_HAS_TASK_WORK true

@@ -32,11 +32,19 @@ void pmusamp_save_registers(u64 *to, const struct pt_regs *regs)
 
 #else /* CONFIG_X86 */
 
+/* As perf does, show a 32-bit thread in both numberings. */
+#define COMPAT_ARM_PC 15
+
 void pmusamp_save_registers(u64 *to, const struct pt_regs *regs)
 {
 	memcpy(to, regs->regs, sizeof(regs->regs));
 	to[PERF_REG_ARM64_SP] = regs->sp;
 	to[PERF_REG_ARM64_PC] = regs->pc;
+	if (compat_user_mode(regs)) {
+		to[COMPAT_ARM_PC] = regs->pc;
+		to[PERF_REG_ARM64_SP] = regs->compat_sp;
+		to[PERF_REG_ARM64_LR] = regs->compat_lr;
+	}
 }
 
 #endif /* CONFIG_X86 */

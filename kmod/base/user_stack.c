@@ -16,6 +16,15 @@ static bool is_readable(unsigned long address)
 	return !copy_from_user_nofault(&byte, (const void __user *)address, 1);
 }
 
+bool pmusamp_can_copy_user_stack(struct pt_regs *regs)
+{
+	const unsigned long saved = (unsigned long)task_pt_regs(current);
+
+	return pmusamp_has_user_stack() &&
+	       (!regs || user_mode(regs) || regs->sp < saved ||
+		regs->sp > saved + sizeof(*regs));
+}
+
 u32 pmusamp_measure_user_stack(u32 most)
 {
 	const unsigned long start = user_stack_pointer(task_pt_regs(current));

@@ -7,11 +7,19 @@
 
 #include <pmusamp.h>
 
+#include "base/compat.h"
+
 static inline bool pmusamp_has_user_stack(void)
 {
-	return current->mm &&
-	       !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING));
+	return current->mm && !(current->flags &
+				(PF_KTHREAD | COMPAT_PF_WORKERS | PF_EXITING));
 }
+
+/*
+ * Whether the thread's saved registers are whole: the entry code may have been
+ * interrupted, at @regs, while it pushed them.
+ */
+bool pmusamp_can_copy_user_stack(struct pt_regs *regs);
 
 /* How many of the first @most bytes are worth copying. */
 u32 pmusamp_measure_user_stack(u32 most);

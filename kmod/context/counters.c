@@ -112,6 +112,7 @@ static void free_counter(struct context_counter *counter)
 	if (!counter)
 		return;
 	pmusamp_ledger_close(&counter->ledger);
+	pmusamp_channel_exit(&counter->channel);
 	kfree(counter);
 }
 
@@ -145,7 +146,7 @@ static struct context_counter *make_counter(
 			      written->switch_after ||
 			      (channel->wanted_fields & STACK_FIELDS);
 
-	err = pmusamp_channel_check(channel, reason);
+	err = pmusamp_channel_init(channel, reason);
 	if (!err && pmusamp_ledger_open(&counter->ledger))
 		err = pmusamp_refuse_memory(reason, "a counter");
 	channel->tally = counter->ledger.cpus;

@@ -81,14 +81,15 @@ static bool is_visible(const struct pmusamp_context *context)
 static bool concerns(const struct pmusamp_context *context, pid_t pid)
 {
 	struct task_struct *task, *thread;
-	bool found = false;
+	bool found;
 
-	if (!pid || pid == pid_vnr(context->listing.creator))
+	if (!pid)
 		return true;
 
 	rcu_read_lock();
 	task = pid_task(find_vpid(pid), PIDTYPE_PID);
-	if (task) {
+	found = task && task_tgid(task) == context->listing.creator;
+	if (task && !found) {
 		for_each_thread(task, thread) {
 			found = pmusamp_owner_reaches(context, thread);
 			if (found)
@@ -136,15 +137,18 @@ int pmusamp_call_list(void *call, struct pmusamp_reason *reason)
 	if (list->after >= U32_MAX)
 		return 0;
 
-	mutex_lock(&directory_lock);
+	/* The search can be long, and others must be able to close meanwhile. */
 	xa_for_each_start(&directory, id, context, list->after + 1) {
-		if (is_visible(context) && concerns(context, list->pid)) {
+		mutex_lock(&directory_lock);
+		context = xa_load(&directory, id);
+		if (context && is_visible(context) &&
+		    concerns(context, list->pid))
 			describe(list, context);
+		mutex_unlock(&directory_lock);
+		if (list->out_id || fatal_signal_pending(current))
 			break;
-		}
 		cond_resched();
 	}
-	mutex_unlock(&directory_lock);
 	return 0;
 }
 

@@ -177,7 +177,7 @@ static noinline void do_duties(struct pmusamp_tap *tap,
 			channel->method == PMUSAMP_METHOD_PRECISE ? NULL : regs,
 			counter->context->store.needs.stack_depth,
 			channel->function);
-	if (!pmusamp_has_user_stack())
+	if (!pmusamp_can_copy_user_stack(regs))
 		enriched.fields &= ~PMUSAMP_FIELD_USER_STACK;
 	if (enriched.fields & PMUSAMP_FIELD_USER_STACK)
 		enriched.user_stack_bytes = pmusamp_measure_user_stack(

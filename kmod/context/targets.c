@@ -46,23 +46,32 @@ static int check_cpu(const struct pmusamp_context *context,
 	return 0;
 }
 
-/* A thread that was born during its parent's load may have only some of them. */
-static bool has_every_counter(const struct pmusamp_context *context,
-			      struct task_struct *task)
+/*
+ * A thread that was born during its parent's load may have only some counters. It
+ * can be given the others, unless they have to be read together.
+ */
+static bool is_loaded(const struct pmusamp_context *context,
+		      struct task_struct *task)
 {
 	const struct context_counter *counter;
+	bool any = false, all = true, together = false;
 
-	for_each_counter(counter, context)
-		if (!pmusamp_channel_reaches(&counter->channel, task))
-			return false;
-	return true;
+	for_each_counter(counter, context) {
+		const bool has =
+			pmusamp_channel_reaches(&counter->channel, task);
+
+		any |= has;
+		all &= has;
+		together |= !!counter->channel.counter.record_mask;
+	}
+	return together ? any : all;
 }
 
 static int check_thread(const struct pmusamp_context *context,
 			const struct pmusamp_place *place,
 			struct pmusamp_reason *reason)
 {
-	if (has_every_counter(context, place->task))
+	if (is_loaded(context, place->task))
 		return pmusamp_refuse(
 			reason, ALREADY_LOADED,
 			"thread %d is a target already, or has inherited from one; load each thread once",

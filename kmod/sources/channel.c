@@ -98,8 +98,8 @@ static int check_period(const struct pmusamp_channel *channel, const char *name,
 		counter->index, name, mean, jitter, shortest, longest);
 }
 
-int pmusamp_channel_check(const struct pmusamp_channel *channel,
-			  struct pmusamp_reason *reason)
+int pmusamp_channel_init(struct pmusamp_channel *channel,
+			 struct pmusamp_reason *reason)
 {
 	const struct pmusamp_counter *counter = &channel->counter;
 	int err;
@@ -120,7 +120,14 @@ int pmusamp_channel_check(const struct pmusamp_channel *channel,
 	if (!err)
 		err = check_period(channel, "first period",
 				   counter->first_period, 0, reason);
+	if (!err && is_probe(counter))
+		err = pmusamp_uprobe_init(channel, reason);
 	return err;
+}
+
+void pmusamp_channel_exit(struct pmusamp_channel *channel)
+{
+	path_put(&channel->probed);
 }
 
 static u64 sample_type_of(u32 fields)

@@ -43,6 +43,10 @@ extern struct pmusamp_facility pmusamp_births;
 
 extern const struct pmusamp_source pmusamp_uprobe_source;
 
+/* Checks a probe, and takes hold of its file. Process context. */
+int pmusamp_uprobe_init(struct pmusamp_channel *channel,
+			struct pmusamp_reason *reason);
+
 /* diagnose.c */
 
 /* Finds out why perf gave @err for the channel, and refuses. Process context. */

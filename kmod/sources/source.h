@@ -8,6 +8,7 @@
 #ifndef PMUSAMP_SOURCES_SOURCE_H
 #define PMUSAMP_SOURCES_SOURCE_H
 
+#include <linux/path.h>
 #include <linux/perf_event.h>
 
 #include <pmusamp/format.h>
@@ -40,6 +41,7 @@ typedef void pmusamp_sink_fn(struct pmusamp_tap *tap,
  * @sink: takes the samples
  * @owner: for pmusamp_owner_reaches()
  * @tally: the source adds interrupts, throttling and collisions
+ * @probed: a probe's file, held since the counter was written
  * @source: NULL while closed. This and the rest are set by opening
  * @attr: for perf
  * @periods: to draw from
@@ -59,6 +61,7 @@ struct pmusamp_channel {
 	pmusamp_sink_fn *sink;
 	const void *owner;
 	struct pmusamp_cpu_tally __percpu *tally;
+	struct path probed;
 
 	const struct pmusamp_source *source;
 	struct perf_event_attr attr;
@@ -136,9 +139,15 @@ bool pmusamp_has_pmu(void);
 
 /* channel.c */
 
-/* Refuses what can be seen to be wrong without asking perf. */
-int pmusamp_channel_check(const struct pmusamp_channel *channel,
-			  struct pmusamp_reason *reason);
+/*
+ * Refuses what can be seen to be wrong without asking perf. Whatever it returns,
+ * pmusamp_channel_exit() must follow.
+ */
+int pmusamp_channel_init(struct pmusamp_channel *channel,
+			 struct pmusamp_reason *reason);
+void pmusamp_channel_exit(struct pmusamp_channel *channel);
+
+/* Any number of times in between. */
 int pmusamp_channel_open(struct pmusamp_channel *channel,
 			 struct pmusamp_reason *reason);
 

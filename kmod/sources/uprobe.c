@@ -21,7 +21,6 @@
 /**
  * struct probed_function - what the taps of a channel share
  * @channel: the channel
- * @path: holds the file
  * @hook: counts the calls
  * @hooked: whether @hook has been registered
  * @everywhere: whether the targets are CPUs, and so all processes
@@ -29,7 +28,6 @@
  */
 struct probed_function {
 	const struct pmusamp_channel *channel;
-	struct path path;
 	struct compat_uprobe hook;
 	bool hooked;
 	bool everywhere;
@@ -69,6 +67,9 @@ static bool shares_mm_with_target(const struct probed_function *function)
 		if (watches_through(thread, function))
 			return true;
 	/* The child of a vfork() runs in its parent's memory. */
+	if (atomic_read(&current->mm->mm_users) <=
+	    atomic_read(&current->signal->live))
+		return false;
 	for_each_process_thread(process, thread)
 		if (watches_through(thread, function))
 			return true;
@@ -186,7 +187,8 @@ static int refuse_hook(const struct probed_function *function, int err,
 	return pmusamp_refuse(
 		reason, UNSUPPORTED_EVENT,
 		"counter %u probes offset %#llx of %pd, which uprobes refuses (error %d): %s",
-		counter->index, counter->config2, function->path.dentry, -err,
+		counter->index, counter->config2,
+		function->channel->probed.dentry, -err,
 		err == -EIO ?
 			"the file has no page cache; copy it to another file system" :
 			"it cannot step over that instruction; probe another function");
@@ -197,7 +199,7 @@ static int add_hook(const struct probed_function *function,
 {
 	int err;
 
-	hook->inode = d_real_inode(function->path.dentry);
+	hook->inode = d_real_inode(function->channel->probed.dentry);
 	hook->offset = function->channel->counter.config2;
 	err = compat_uprobe_register(hook);
 	return err ? refuse_hook(function, err, reason) : 0;
@@ -213,7 +215,7 @@ static int get_path(const struct pmusamp_counter *counter, struct path *path,
 	if (!file || !d_is_reg(file->f_path.dentry)) {
 		err = pmusamp_refuse(
 			reason, BAD_VALUE,
-			"counter %u probes descriptor %llu, which is %s; pass a program or library in config1, and keep it open until the first load",
+			"counter %u probes descriptor %llu, which is %s; pass a program or library in config1",
 			counter->index, counter->config1,
 			file ? "no regular file" : "not open");
 	} else if (counter->config2 >= i_size_read(file_inode(file))) {
@@ -230,9 +232,11 @@ static int get_path(const struct pmusamp_counter *counter, struct path *path,
 	return err;
 }
 
-static int check_counter(const struct pmusamp_counter *counter,
-			 struct pmusamp_reason *reason)
+int pmusamp_uprobe_init(struct pmusamp_channel *channel,
+			struct pmusamp_reason *reason)
 {
+	const struct pmusamp_counter *counter = &channel->counter;
+
 	if (!IS_ENABLED(CONFIG_UPROBES))
 		return pmusamp_refuse(
 			reason, KERNEL_LACKS,
@@ -243,14 +247,20 @@ static int check_counter(const struct pmusamp_counter *counter,
 			reason, COMBINATION,
 			"counter %u is a probe, which is hit in user mode alone; set PMUSAMP_COUNTER_USER",
 			counter->index);
-	return check_right(counter, reason);
+	/* A thread would wait with one of uprobes' few slots, and could stall the reader. */
+	if (counter->period &&
+	    (channel->create_flags & PMUSAMP_CREATE_LOSSLESS))
+		return pmusamp_refuse(
+			reason, COMBINATION,
+			"counter %u is a probe, within which a thread cannot wait for a reader; use larger rings without lossless mode",
+			counter->index);
+	return get_path(counter, &channel->probed, reason);
 }
 
 static void free_function(struct probed_function *function)
 {
 	if (function->hooked)
 		compat_uprobe_unregister(&function->hook);
-	path_put(&function->path);
 	kfree(function);
 }
 
@@ -260,7 +270,7 @@ static int uprobe_open(struct pmusamp_channel *channel,
 	struct probed_function *function;
 	int err;
 
-	err = check_counter(&channel->counter, reason);
+	err = check_right(&channel->counter, reason);
 	if (err)
 		return err;
 	function = kzalloc(struct_size(function, cpu_events, nr_cpu_ids),
@@ -271,9 +281,7 @@ static int uprobe_open(struct pmusamp_channel *channel,
 	function->hook.consumer.handler = handle_call;
 	function->hook.consumer.filter = filter_mm;
 
-	err = get_path(&channel->counter, &function->path, reason);
-	if (!err)
-		err = add_hook(function, &function->hook, reason);
+	err = add_hook(function, &function->hook, reason);
 	if (err) {
 		free_function(function);
 		return err;
@@ -330,7 +338,8 @@ static bool is_of_earlier_tap(struct perf_event *event, const void *key)
 {
 	const struct pmusamp_tap *tap = key;
 
-	return is_of_channel(event, tap->channel) && event_tap(event) != tap;
+	return is_of_channel(event, tap->channel) && event_tap(event) != tap &&
+	       !event_is_stillborn(event);
 }
 
 /* Planting waits for a grace period, so do it once for all threads of a process. */
