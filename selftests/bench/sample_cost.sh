@@ -38,6 +38,12 @@ with_reader() {
 	bench_meter /tmp/meter bench_reader "$@"
 }
 
+# Its samples are the model's records.
+with_smpl_pebs() {
+	bench_meter /tmp/meter smpl_pebs --strict -e instructions:upp -c $period "$@" >/dev/null
+	cut -d ' ' -f 2 /tmp/meter
+}
+
 # measure TURNS PROFILER...: sets instructions and samples.
 measure() {
 	turns=$1
@@ -45,7 +51,7 @@ measure() {
 	rm -f /tmp/bench.data*
 	# Hooks outlast a context by two seconds; no run may pay for another's.
 	sleep 3
-	samples=$("$@" shares "$turns")
+	samples=$("$@" shares_static "$turns")
 	read -r instructions _ </tmp/meter
 }
 
@@ -107,8 +113,9 @@ work_in_span=$instructions
 
 set_span "$span"
 peer -e instructions:upp -c $period
-row 'PEBS batches' with_record -e instructions:upp -c $period --batch on --
-row 'PEBS batches, no file' with_reader pebs instructions:upp $period
+row 'PEBS batches, smpl_pebs' with_smpl_pebs --batch on
+row 'PEBS batches, library alone' with_reader pebs instructions:upp $period
+row 'PEBS batches, to a file' with_record -e instructions:upp -c $period --batch on --
 echo N >$fast_paths
 row 'PEBS batches, fast paths off' with_record -e instructions:upp -c $period --batch on --
 echo Y >$fast_paths

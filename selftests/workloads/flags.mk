@@ -19,3 +19,4 @@ FLAGS_stories := -O2 -g -pthread
 FLAGS_callers := -O2 -g -fomit-frame-pointer
 FLAGS_callers_fp := -O2 -g -fno-omit-frame-pointer -fno-shrink-wrap
 X86_ONLY += jit
+FLAGS_shares_static := $(FLAGS_shares) -static
