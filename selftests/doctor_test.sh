@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # pmusamp doctor and pmusamp list, on machines whose state is known.
 #   doctor_test.sh pebs|netburst|none|locked
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016,SC2086,SC2317
 . ktap.sh
 . report.sh
 . stat.sh

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # -e probe:[FILE:]SYMBOL, on a program whose calls are known.
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016,SC2086,SC2317
 . ktap.sh
 . report.sh
 . stat.sh

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # pmusamp stat, against exact counts and stock perf.
 #   stat_test.sh counters|multiplexed|hybrid|netburst|none
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016,SC2086,SC2317
 . ktap.sh
 . report.sh
 . stat.sh

@@ -12,9 +12,17 @@
 #include "machine.h"
 #include "table.h"
 
-/* What the table takes at most before a description, and the least to leave that. */
-#define WIDTH_BEFORE_DESCRIPTION 69
-#define LEAST_DESCRIPTION 24
+#define MIDDLE_WIDTH (sizeof("  hardware  Precise  ") - 1)
+#define ELLIPSIS "..."
+#define LEAST_DESCRIPTION 16
+
+enum {
+	COLUMN_EVENT,
+	COLUMN_KIND,
+	COLUMN_PRECISE,
+	COLUMN_DESCRIPTION,
+	NR_COLUMNS
+};
 
 static const char help[] =
 	"Usage: pmusamp list [PATTERN]\n"
@@ -34,7 +42,6 @@ struct listing {
 	char *wildcards; /* the pattern, to match anywhere in a name */
 	struct machine machine;
 	bool has_pebs;
-	int description_width; /* negative if there is no limit */
 	struct table table;
 	struct nearest nearest;
 };
@@ -82,17 +89,6 @@ static bool is_wanted(const struct listing *listing,
 	return !fnmatch(listing->wildcards, event->name, FNM_CASEFOLD);
 }
 
-static void add_description(struct listing *listing, const char *text)
-{
-	const int width = listing->description_width;
-
-	if (width >= 0 && strlen(text) > (size_t)width)
-		table_add(&listing->table, "%.*s...",
-			  width - (int)strlen("..."), text);
-	else
-		table_add(&listing->table, "%s", text);
-}
-
 static void add_event(const struct known_event *event, void *data)
 {
 	struct listing *listing = data;
@@ -110,16 +106,30 @@ static void add_event(const struct known_event *event, void *data)
 	table_add(table, "%s", event->name);
 	table_add(table, "%s", kind_of(event));
 	table_add(table, "%s", is_precise(listing, event) ? "yes" : "no");
-	add_description(listing, event->description ?: "");
+	table_add(table, "%s", event->description ?: "");
 }
 
-static int description_width(void)
+/* Names are for typing, so on a terminal only descriptions are cut. */
+static void fit_descriptions(struct table *table)
 {
+	size_t taken = 0, room;
 	struct winsize window;
 
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) || !window.ws_col)
-		return -1;
-	return MAX(window.ws_col - WIDTH_BEFORE_DESCRIPTION, LEAST_DESCRIPTION);
+	if (table->err || ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) ||
+	    !window.ws_col)
+		return;
+	for (size_t i = COLUMN_EVENT; i < table->nr_cells; i += NR_COLUMNS)
+		taken = MAX(taken, strlen(table->cells[i]) + MIDDLE_WIDTH);
+	if (window.ws_col < taken + LEAST_DESCRIPTION) {
+		table->columns[COLUMN_DESCRIPTION].hidden = true;
+		return;
+	}
+	room = window.ws_col - taken;
+	for (size_t i = COLUMN_DESCRIPTION; i < table->nr_cells;
+	     i += NR_COLUMNS)
+		if (strlen(table->cells[i]) > room)
+			memcpy(table->cells[i] + room - strlen(ELLIPSIS),
+			       ELLIPSIS, sizeof(ELLIPSIS));
 }
 
 static void add_events(struct listing *listing)
@@ -160,6 +170,7 @@ static int print_events(struct listing *listing)
 			listing->pattern ?: "");
 		return EXIT_FAILURE;
 	}
+	fit_descriptions(&listing->table);
 	if (table_print(stdout, &listing->table)) {
 		cli_say("%s", pmusamp_error());
 		return EXIT_FAILURE;
@@ -176,11 +187,12 @@ int list_main(int argc, char **argv)
 		{},
 	};
 	struct listing listing = {
-		.description_width = description_width(),
-		.table.columns = { { "Event" },
-				   { "Kind" },
-				   { "Precise" },
-				   { "" } },
+		.table.columns = {
+[COLUMN_EVENT] = { .title = "Event" },
+[COLUMN_KIND] = { .title = "Kind" },
+[COLUMN_PRECISE] = { .title = "Precise" },
+[COLUMN_DESCRIPTION] = { .title = "" },
+},
 	};
 	int status;
 

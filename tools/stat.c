@@ -196,10 +196,11 @@ static int await_news(struct run *run)
 		EXIT
 	};
 	struct pollfd fds[] = {
-		[SIGNAL] = { command->signal_fd, POLLIN },
-		[CONTEXT] = { run->ended ? -1 : pmusamp_fd(run->context),
-			      POLLIN },
-		[EXIT] = { command->pid ? command->exit_fd : -1, POLLIN },
+		[SIGNAL] = { .fd = command->signal_fd, .events = POLLIN },
+		[CONTEXT] = { .fd = run->ended ? -1 : pmusamp_fd(run->context),
+			      .events = POLLIN },
+		[EXIT] = { .fd = command->pid ? command->exit_fd : -1,
+			   .events = POLLIN },
 	};
 	int err = 0;
 

@@ -257,11 +257,11 @@ int stat_print(FILE *out, const struct stat_events *set, double seconds)
 		.set = set,
 		.seconds = seconds,
 		.table.columns = {
-			[COLUMN_EVENT] = { "Event" },
-			[COLUMN_COUNT] = { "Count", .numeric = true },
-			[COLUMN_ESTIMATE] = { "Estimate", .numeric = true, .hidden = true },
-			[COLUMN_COUNTED] = { "Counted", .numeric = true, .hidden = true },
-			[COLUMN_REMARK] = { "" },
+			[COLUMN_EVENT] = { .title = "Event" },
+			[COLUMN_COUNT] = { .title = "Count", .numeric = true },
+			[COLUMN_ESTIMATE] = { .title = "Estimate", .numeric = true, .hidden = true },
+			[COLUMN_COUNTED] = { .title = "Counted", .numeric = true, .hidden = true },
+			[COLUMN_REMARK] = { .title = "" },
 		},
 	};
 	int err;

@@ -144,8 +144,8 @@ static int add_process(struct code_files *files, pid_t pid)
 	free(line);
 	fclose(maps);
 	/* Libraries are mapped from the top down. */
-	for (size_t low = 1, high = files->nr - 1; low < high; low++, high--)
-		swap_files(files, low, high);
+	for (size_t i = 1; 2 * i < files->nr; i++)
+		swap_files(files, i, files->nr - i);
 	return err;
 }
 
@@ -193,14 +193,14 @@ char *program_locate(const char *command)
 static char *script_interpreter(const char *path)
 {
 	FILE *const script = fopen(path, "re");
-	char *interpreter = NULL;
+	char interpreter[256];
+	bool is_script;
 
 	if (!script)
 		return NULL;
-	if (fscanf(script, "#!%255ms", &interpreter) != 1)
-		interpreter = NULL;
+	is_script = fscanf(script, "#!%255s", interpreter) == 1;
 	fclose(script);
-	return interpreter;
+	return is_script ? strdup(interpreter) : NULL;
 }
 
 /* The dynamic loader that a program asks for, or NULL. Free it. */

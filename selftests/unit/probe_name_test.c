@@ -8,9 +8,9 @@
 #include "targets.h"
 
 /* ns::next(), ns::next(int, int) and ns::name[abi:cxx11]() */
-int next_of_none(void) asm("_ZN2ns4nextEv");
-int next_of_two(int a, int b) asm("_ZN2ns4nextEii");
-int tagged(void) asm("_ZN2ns4nameB5cxx11Ev");
+#define next_of_none _ZN2ns4nextEv
+#define next_of_two _ZN2ns4nextEii
+#define tagged _ZN2ns4nameB5cxx11Ev
 
 int next_of_none(void)
 {
