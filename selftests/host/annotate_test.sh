@@ -14,8 +14,8 @@ libc=$(realpath "$(cc -print-file-name=libc.so.6)")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 report=$work/report
-export HOME="$work" DEBUGINFOD_CACHE_PATH="$work/downloads"
-unset DEBUGINFOD_URLS PERF_BUILDID_DIR
+export PERF_BUILDID_DIR="$work/none" DEBUGINFOD_CACHE_PATH="$work/downloads"
+unset DEBUGINFOD_URLS
 
 # Labels mark the instructions that get samples.
 write_source() {
