@@ -62,7 +62,7 @@ struct walk {
 	size_t bytes, word_bytes;
 	uint64_t registers[NR_DWARF_REGISTERS];
 	uint64_t cfa;
-	bool ran_out; /* something lay above the copy */
+	uint64_t missed; /* the highest offset that was wanted, and not copied */
 };
 
 struct operands {
@@ -89,7 +89,7 @@ static bool load(struct walk *walk, uint64_t address, uint64_t *value)
 	if (address < walk->start)
 		return false;
 	if (offset >= walk->bytes || walk->bytes - offset < walk->word_bytes) {
-		walk->ran_out = true;
+		walk->missed = MAX(walk->missed, offset);
 		return false;
 	}
 	if (walk->word_bytes == sizeof(*value)) {
@@ -279,11 +279,9 @@ static int walk_frames(struct unwinder *unwinder, struct sample *sample,
 			return 0;
 		if (row->kind == ROW_UNKNOWN || !walk.abi->nr_registers ||
 		    !step(&walk, row, &address)) {
-			sample->marks |=
-				walk.ran_out && walk.bytes >=
-							unwinder->stack_bytes ?
-					MARK_STACK_CUT :
-					MARK_STACK_BROKEN;
+			sample->marks |= walk.missed >= unwinder->stack_bytes ?
+						 MARK_STACK_CUT :
+						 MARK_STACK_BROKEN;
 			return 0;
 		}
 		if (!address)
