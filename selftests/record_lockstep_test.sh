@@ -1,0 +1,29 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# A program whose frames are as long as the period, each half in one function and half in another.
+# It needs --icount, which makes the clock exact.
+# shellcheck disable=SC2317
+. ktap.sh
+. report.sh
+. record.sh
+
+cd /tmp || exit
+
+# Sets first to that half's percentage of the two.
+sample_frames() {
+	record -F 10000 "$@" stories paced 1500 && ours &&
+		first=$((100 * $(samples_in first_half) / ($(samples_in first_half) + $(samples_in second_half))))
+}
+
+jitter_finds_the_halves() {
+	sample_frames && near 'the first half' "$first" 50 6
+}
+
+fixed_period_does_not() {
+	sample_frames --jitter 0 && echo "the first half: $first" &&
+		{ [ "$first" -lt 25 ] || [ "$first" -gt 75 ]; }
+}
+
+ktap_test 'by default the halves read 50/50' jitter_finds_the_halves
+ktap_test 'a fixed period falls in step' fixed_period_does_not
+ktap_finish
