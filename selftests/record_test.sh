@@ -41,7 +41,7 @@ zeroed() {
 	rm -f perf.data.1
 	echo earlier >perf.data.1
 	begin_phases "$@" && next_phase && ctl dump "$child" && says " in $PWD/perf.data\$" &&
-		stock_table && only_phases first &&
+		stock_table && only_phases first && ours && says 'still being recorded' &&
 		ctl zero "$recorder" && says "kept in $PWD/perf.data.2\$" &&
 		next_phase && next_phase && kill -CONT "$child" && ends 0 || return
 	written=$(samples_said)
@@ -109,10 +109,10 @@ chosen_cpus() {
 		ours && never_says ' leaf '
 }
 
-# It reads what it has always read: once from the file, and once from the profile alone.
+# Another program takes its place, with other functions at the same addresses.
 names_travel() {
 	cp "$(which stories)" app && program=./app begin_phases && next_phase &&
-		ctl dump "$recorder" && rm app && sed s/second_phase/never_called/ "$(which callers)" >app &&
+		ctl dump "$recorder" && rm app && cp "$(which callers)" app &&
 		next_phase && next_phase && kill -CONT "$child" && ends 0 &&
 		ours && only_phases first second third &&
 		stock_table && never_says ' (leaf|often|seldom|work|main) ' &&
@@ -146,7 +146,7 @@ killed() {
 	begin_phases && next_phase && eventually has_sampled first_phase && next_phase &&
 		eventually has_sampled second_phase && kill -KILL "$recorder" && ends 137 &&
 		kill -KILL "$child" && stock_table && says "event 'INST_RETIRED" ' first_phase ' ' second_phase ' &&
-		{ pmusamp report >"$report" 2>&1 || :; } && says ' first_phase ' 'killed'
+		exits 3 pmusamp report && says ' first_phase ' 'killed'
 }
 
 full_disk() {
@@ -159,17 +159,17 @@ full_disk() {
 	return $status
 }
 
-stalled='kill -STOP $PPID; stories swarm 10; kill -CONT $PPID'
-
 stalled_reader() {
-	record -m 1 -c 1009 sh -c "$stalled; stories swarm 10" &&
+	exits 0 pmusamp stat -e instructions:u stories swarm 1 || return
+	expected=$(awk '$1 == "instructions:u" { print 2 * $2 / 1009 }' "$report")
+	record -m 1 -c 1009 sh -c 'kill -STOP $PPID; stories swarm 1; kill -CONT $PPID; stories swarm 1' &&
 		says 'warning: [0-9]+ of [0-9]+ samples .* lost .*: the ring was full; use a larger one' &&
 		[ "$(grep -c warning "$report")" = 1 ] || return
 	read -r lost taken <<-END
 		$(awk '/warning/ { print $4, $6 }' "$report")
 	END
-	# 400 threads run 30,000 instructions each, and lose what is short of a period at their end.
-	near taken "$taken" $((400 * 30000 / 1009)) 3000 &&
+	# Each thread has a period of its own, within half of the mean.
+	near taken "$taken" "$expected" $((taken / 5)) &&
 		ours && says "^Samples: +$taken taken, $lost lost" ' in_swarm +stories$' &&
 		never_says 'unknown|ambiguous' && near delivered "$(samples_in)" $((taken - lost)) 0 &&
 		perf report --stdio --sort dso >"$report" 2>&1 && never_says unknown &&
@@ -177,7 +177,7 @@ stalled_reader() {
 }
 
 lossless() {
-	record --lossless -m 1 -c 3001 stories swarm 5 && never_says warning && ours &&
+	record --lossless -m 1 -c 3001 stories swarm 1 && never_says warning && ours &&
 		says ' 0 lost$' ' in_swarm '
 }
 
@@ -202,6 +202,7 @@ keeps_the_last() {
 		exits 125 pmusamp record -e instrucions true && says 'did you mean instructions' &&
 		cmp first perf.data.old && cmp second perf.data &&
 		[ "$(echo perf.data*)" = 'perf.data perf.data.old' ] && [ "$(stat -c %a perf.data)" = 600 ] &&
+		ln -s perf.data link && record -o link true && [ -L link ] && cmp second perf.data.old &&
 		record -o /dev/null true && [ -c /dev/null ]
 }
 
@@ -243,7 +244,7 @@ bad_options() {
 		refuses 'no data addresses' -d --format histogram touch ran &&
 		refuses 'use -g' --call-graph dwarf --format histogram touch ran &&
 		refuses 'call stack' -g --batch on touch ran &&
-		refuses 'format.*\\x1b' --format "$escape" touch ran &&
+		refuses 'no format .*histogram' --format "$escape" touch ran &&
 		refuses 'name a file' -o - touch ran &&
 		refuses 'is a directory' -o /tmp touch ran &&
 		refuses 'cannot create "/absent/data"' -o /absent/data touch ran

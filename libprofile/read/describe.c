@@ -34,6 +34,8 @@ static void print_target(FILE *out, const struct recording *recording)
 			  strerror((int)times->error));
 	else if (times->ending == NOTE_ENDING_ZEROED)
 		head_line(out, "", "this part was set aside by \"ctl zero\"");
+	else if (recording->is_growing)
+		head_line(out, "", "it is still being recorded");
 }
 
 static void print_origin(FILE *out, const struct recording *recording)

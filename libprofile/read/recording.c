@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The way of each record: from the input, through the order, to its meaning. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -207,12 +208,23 @@ static int read_records(struct reader *reader)
 	return err;
 }
 
+/* Our recorder holds a lock on the file for as long as it writes it. */
+static bool has_writer(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+
+	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
 static void check_ending(struct reader *reader)
 {
-	const struct recording *recording = reader->recording;
+	struct recording *recording = reader->recording;
 	const uint64_t offset = reader->input.offset;
 
-	if (recording->times.ending == NOTE_ENDING_ERROR)
+	if (is_ours(recording) && !recording->times.ending &&
+	    has_writer(reader->input.fd))
+		recording->is_growing = true;
+	else if (recording->times.ending == NOTE_ENDING_ERROR)
 		reader_damaged(reader, offset, "the recorder failed there");
 	else if (is_ours(recording) ? !recording->times.ending :
 				      reader->is_unfinished)

@@ -60,6 +60,7 @@ struct recording {
 	/* Zero in stock perf's files. */
 	struct note_run run;
 	struct note_times times;
+	bool is_growing; /* its recorder is still at work */
 	struct note_control *controls;
 	size_t nr_controls, controls_capacity;
 

@@ -34,6 +34,8 @@ static int open_device(struct output *output, const struct stat *status)
 
 static int open_draft(struct output *output)
 {
+	/* It tells a reader that an unfinished file is still growing. */
+	const struct flock lock = { .l_type = F_RDLCK };
 	char *draft;
 	int err;
 
@@ -42,6 +44,7 @@ static int open_draft(struct output *output)
 	/* For its owner alone: it gives away addresses. */
 	output->fd = mkostemp(draft, O_CLOEXEC);
 	if (output->fd >= 0) {
+		fcntl(output->fd, F_OFD_SETLK, &lock);
 		output->draft = draft;
 		return 0;
 	}
@@ -54,12 +57,20 @@ int output_open(struct output *output, const char *path, size_t start)
 {
 	struct stat status;
 
-	*output = (struct output){ .path = path, .fd = -1, .written = start };
+	*output = (struct output){ .fd = -1, .written = start };
 	output->buffer = malloc(OUTPUT_BUFFER_BYTES);
 	if (!output->buffer)
 		return refuse_memory();
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+	snprintf(output->path, sizeof(output->path), "%s", path);
+	if (stat(path, &status))
+		return errno == ENOENT ? open_draft(output) :
+					 refuse_file("create", path);
+	if (!S_ISREG(status.st_mode))
 		return open_device(output, &status);
+	/* It is the file that is renamed, and not a link such as /dev/stdout. */
+	if (!lstat(path, &status) && S_ISLNK(status.st_mode) &&
+	    !realpath(path, output->path))
+		return refuse_file("follow", path);
 	return open_draft(output);
 }
 
@@ -119,7 +130,7 @@ void output_close(struct output *output)
 {
 	if (output->draft)
 		unlink(output->draft);
-	if (output->path && output->fd >= 0)
+	if (output->buffer && output->fd >= 0)
 		close(output->fd);
 	free(output->draft);
 	free(output->buffer);

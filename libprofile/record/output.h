@@ -13,7 +13,7 @@
 
 /* All zeros is a closed output. */
 struct output {
-	const char *path;
+	char path[PATH_MAX]; /* past any symbolic link */
 	char *draft; /* its name until it is published */
 	int fd;
 	bool is_device;
