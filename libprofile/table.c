@@ -98,7 +98,7 @@ static void print_rows(FILE *out, struct table *table)
 	const char *const *cells = (const char *const *)table->cells;
 	struct layout layout = { .columns = table->columns,
 				 .terminal = terminal_columns(out) };
-	const char *titles[MAX_COLUMNS];
+	const char *titles[MAX_COLUMNS] = {};
 	int *widths = layout.widths;
 	size_t nr;
 

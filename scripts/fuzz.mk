@@ -4,8 +4,8 @@
 FUZZ_CORPUS ?= $(O)/fuzz/corpus
 FUZZ_FLAGS ?= -max_total_time=60
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link $(SANITIZERS)
-# The limit on one allocation is just above the reader's largest fixed buffer.
-FUZZ_LIMITS := -max_len=16384 -malloc_limit_mb=9 -timeout=60 -close_fd_mask=3
+# The limit on one allocation is just above libzstd's largest window.
+FUZZ_LIMITS := -max_len=16384 -malloc_limit_mb=130 -timeout=60 -close_fd_mask=3
 
 .PHONY: fuzz
 fuzz:

@@ -12,9 +12,7 @@ static void print_target(FILE *out, const struct recording *recording)
 {
 	const struct note_times *times = &recording->times;
 
-	if (!is_ours(recording))
-		head_line(out, "Command:", "%s", recording->command);
-	else if (recording->run.target == NOTE_TARGET_PROCESS)
+	if (recording->run.target == NOTE_TARGET_PROCESS)
 		head_line(out, "Process:", "%u (%s)", recording->run.pid,
 			  recording->command);
 	else if (recording->run.target == NOTE_TARGET_CPUS)

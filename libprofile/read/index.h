@@ -47,7 +47,8 @@ static inline void *index_find(const struct index *index, const void *key,
 
 	if (unlikely(!index->slots))
 		return NULL;
-	while ((entry = index->slots[slot]) && memcmp(entry, key, key_size))
+	while ((entry = index->slots[slot]) &&
+	       memcmp(entry, key, key_size) != 0)
 		slot = (slot + 1) & index->mask;
 	return entry;
 }

@@ -213,7 +213,10 @@ static const struct perf_event_header *next_inflated(struct input *input)
 	return NULL;
 }
 
-/* All of a file's compressed records make up one stream. */
+/*
+ * All of a file's compressed records make up one stream. libzstd keeps a window of
+ * the size that the stream names, and refuses one of more than 128 MiB.
+ */
 static int start_inflating(struct input *input,
 			   const struct perf_event_header *record,
 			   struct cursor body)
@@ -221,7 +224,9 @@ static int start_inflating(struct input *input,
 	const uint64_t size =
 		record->type == RECORD_COMPRESSED ? body.left : take_u64(&body);
 
-	input->packed = (ZSTD_inBuffer){ take_array(&body, size, 1), size, 0 };
+	input->packed.src = take_array(&body, size, 1);
+	input->packed.size = size;
+	input->packed.pos = 0;
 	if (body.overrun) {
 		input->damage = "a compressed record is too short for its data";
 		return 0;

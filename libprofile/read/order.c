@@ -21,7 +21,7 @@ struct spilled {
 struct run {
 	uint64_t offset, end; /* of what is still in the file */
 	size_t at, filled;
-	_Alignas(uint64_t) char bytes[RUN_BYTES];
+	char bytes[RUN_BYTES] __attribute__((aligned(8)));
 };
 
 static size_t padded(const struct perf_event_header *record)

@@ -3,7 +3,7 @@
 #include "reader.h"
 
 /* kernel.perf_event_max_stack, unless it has been changed. */
-#define DEFAULT_MAX_STACK 127
+#define DEFAULT_MAX_STACK 127U
 
 /* Whose address it is, as the markers in a call chain say it. */
 static uint64_t context_of(uint16_t misc)
@@ -119,9 +119,9 @@ static uint32_t guess_marks(const struct reader *reader,
 			    size_t first_user)
 {
 	const struct image *unknown = reader->recording->space.unknown.image;
+	const size_t most = fields->event->attr.sample_max_stack;
 
-	if (depth >=
-	    (fields->event->attr.sample_max_stack ?: DEFAULT_MAX_STACK))
+	if (depth >= (most ?: DEFAULT_MAX_STACK))
 		return MARK_STACK_CUT;
 	if (first_user < depth &&
 	    (first_user + 1 == depth ||

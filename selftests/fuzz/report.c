@@ -27,7 +27,7 @@ static char *const ways[][2] = {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *const *way = ways[size % ARRAY_SIZE(ways)];
-	char *argv[] = { "report", "--input=-", way[0], way[1], NULL };
+	char *argv[5] = { "report", "--input=-", way[0], way[1] };
 	const int fd = memfd_create("profile", 0);
 	int status;
 

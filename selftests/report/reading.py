@@ -2,6 +2,11 @@
 """Every form of file gives the samples that were put in it."""
 
 import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
 
 from . import perfdata as p
 from .harness import PMUSAMP, document, equal, report, rows, run, saved, says, text, weights
@@ -25,6 +30,15 @@ def test_files_pipes_and_compressed_records_read_alike() -> None:
 def test_the_default_input_is_perf_data() -> None:
     saved(p.file(APP + SAMPLES))
     says(run(PMUSAMP, "report").stdout, "1000 taken, 0 lost")
+
+
+def test_anyone_can_read_the_profile_of_another_user() -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        for path in (directory, shutil.copy(PMUSAMP, directory),
+                     shutil.copy(saved(p.file(APP + SAMPLES)), directory)):
+            Path(path).chmod(0o755)
+        says(subprocess.check_output(["./pmusamp", "report"], cwd=directory,
+                                     user=None if os.geteuid() else 65534), " work ")
 
 
 def test_unknown_and_longer_records_are_passed_over() -> None:

@@ -167,6 +167,13 @@ def test_perfs_pipes_and_compression_agree_with_perf() -> None:
     agree(recorded(SQUEEZE, "-z", "-g"))
 
 
+def test_a_group_that_perfs_leader_sampled_agrees_with_perf() -> None:
+    path = recorded(SQUEEZE, "-e", "{task-clock:u,page-faults:u}:S")
+    output = run(*PERF, "report", "-i", path, "--stdio", "--no-group").stdout.decode()
+    equal([event["weight"] for event in document(path)["events"] if event["samples"]],
+          [int(count) for count in re.findall(r"Event count .*: ([1-9]\d*)", output)])
+
+
 def test_threads_and_cpus_agree_with_perf() -> None:
     path = recorded(WORDS, "--sample-cpu")
     for key, member in (("pid", "tid"), ("cpu", "cpu")):

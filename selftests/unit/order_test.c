@@ -57,9 +57,23 @@ FIXTURE_VARIANT(rings)
 	unsigned int longest; /* records from one ring in one round */
 };
 
-FIXTURE_VARIANT_ADD(rings, in_memory){ ORDER_MEMORY, 50 };
-FIXTURE_VARIANT_ADD(rings, some_rounds_spill){ 65536, 50 };
-FIXTURE_VARIANT_ADD(rings, many_runs_in_a_round){ 100000, 3000 };
+/* clang-format off */
+FIXTURE_VARIANT_ADD(rings, in_memory) {
+	.memory = ORDER_MEMORY,
+	.longest = 50,
+};
+
+FIXTURE_VARIANT_ADD(rings, some_rounds_spill) {
+	.memory = 65536,
+	.longest = 50,
+};
+
+FIXTURE_VARIANT_ADD(rings, many_runs_in_a_round) {
+	.memory = 100000,
+	.longest = 3000,
+};
+
+/* clang-format on */
 
 FIXTURE_SETUP(rings)
 {

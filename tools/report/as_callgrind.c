@@ -73,16 +73,16 @@ static void start_function(struct writer *writer,
 
 static void put_lines(struct writer *writer, const struct sums *sums)
 {
-	const struct function *last = NULL;
+	size_t last = 0;
 
 	for (size_t i = 0; i < sums->functions.rows.nr; i++) {
 		const struct row *row = sums->functions.rows.entries[i];
 		const struct function *function = row_function(row);
 		const struct value *line = &row->values[1];
 
-		if (function != last)
+		if (function->number != last)
 			start_function(writer, function);
-		last = function;
+		last = function->number;
 		fprintf(writer->out, "%" PRIuPTR " %" PRIu64 " %" PRIu64 "\n",
 			line->what && line->what == function->file ?
 				line->number :

@@ -198,7 +198,7 @@ static int remark_on_export(struct report *report, const struct sums *sums,
 }
 
 /* Returns an exit status, or an error. */
-static int show(struct report *report)
+static int print_report(struct report *report)
 {
 	const bool is_export = !(report->output->needs & NEEDS_VIEWS);
 	const struct recorded_event *event;
@@ -245,7 +245,7 @@ int report_main(int argc, char **argv)
 	parse(&report, argc, argv);
 	status = recording_open(&report.recording, report.input);
 	status = status ?: recording_read(report.recording, sums_add, &report);
-	status = status ?: show(&report);
+	status = status ?: print_report(&report);
 	if (status < 0) {
 		cli_say("%s", pmusamp_last_reason()->text);
 		status = EXIT_FAILURE;
