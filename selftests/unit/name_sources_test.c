@@ -328,6 +328,17 @@ TEST_F(place, a_vmlinux_gives_lines_wherever_the_kernel_was_loaded)
 	EXPECT_EQ(2, line);
 }
 
+TEST_F(place, a_compressed_module_is_named_from_its_file)
+{
+	SHELL("cc -c app.c && ld -r --build-id=0x" ID
+	      " app.o -o my-driver.ko && xz my-driver.ko");
+	EXPECT_SAYS("work [my_driver]",
+		    fresh(self, IMAGE_MODULE, "my-driver.ko.xz"), 1);
+	self->id.bytes[0] ^= 1;
+	EXPECT_SAYS("has its build ID",
+		    fresh(self, IMAGE_MODULE, "my-driver.ko.xz"), 1);
+}
+
 TEST_F(place, this_vdso_names_only_itself)
 {
 	struct image *image = fresh(self, IMAGE_VDSO, "[vdso]");
