@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import exports
-from .harness import BUILD, DAMAGED, TOP, WORK, document, equal, report, rows, run, text
+from .harness import BUILD, DAMAGED, TOP, WORK, document, equal, report, rows, run
 
 TEXT = "/usr/include/linux/nl80211.h"
 SQUEEZE = BUILD / "selftests/workloads/squeeze"
@@ -216,4 +216,4 @@ def test_half_of_perfs_file_gives_its_first_samples() -> None:
     counts = [found["events"][0]["samples"]
               for found in (document(half, status=DAMAGED), document(whole))]
     assert 0 < counts[0] < counts[1], counts
-    assert "mainSort" in text(half, status=DAMAGED)
+    equal(rows(half, "--sort", "binary", status=DAMAGED)[0]["binary"], str(SQUEEZE))
