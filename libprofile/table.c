@@ -98,14 +98,14 @@ static void print_rows(FILE *out, struct table *table)
 	const char *const *cells = (const char *const *)table->cells;
 	struct layout layout = { .columns = table->columns,
 				 .terminal = terminal_columns(out) };
-	const char *titles[MAX_COLUMNS] = {};
+	const char *titles[MAX_COLUMNS];
 	int *widths = layout.widths;
 	size_t nr;
 
-	for (nr = 0; nr < MAX_COLUMNS && table->columns[nr].title; nr++) {
-		titles[nr] = table->columns[nr].title;
+	for (size_t i = 0; i < MAX_COLUMNS; i++)
+		titles[i] = table->columns[i].title ?: "";
+	for (nr = 0; nr < MAX_COLUMNS && table->columns[nr].title; nr++)
 		widths[nr] = strlen(titles[nr]);
-	}
 	layout.nr = nr;
 	for (size_t i = 0; nr && i < table->nr_cells; i++) {
 		const int width = text_print(NULL, cells[i]);

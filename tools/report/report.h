@@ -221,7 +221,8 @@ const char *key_label(struct report *report, enum key key, struct value value,
 		      bool whole);
 
 /* sums.c */
-int sums_add(void *report, const struct recorded_sample *sample);
+/* For recording_read(); @data is the report. */
+int sums_add(void *data, const struct recorded_sample *sample);
 /* Adds empty ones for an event without samples. NULL if memory has run out. */
 struct sums *sums_of(struct report *report, const struct recorded_event *event);
 /* Whether --event lets it through. Ask once the file has been read. */
