@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Stock perf reads what pmusamp record writes in each format, and gives the known shares.
 # The argument is the CPU's PEBS: pebs, netburst or none.
-# shellcheck disable=SC2317
+# shellcheck disable=SC2119,SC2317
 . ktap.sh
 . report.sh
 . record.sh

@@ -2,16 +2,16 @@
 # SPDX-License-Identifier: MIT
 # A program whose frames are as long as the period, each half in one function and half in another.
 # It needs --icount, which makes the clock exact.
-# shellcheck disable=SC2317
+# shellcheck disable=SC2119,SC2317
 . ktap.sh
 . report.sh
 . record.sh
 
 cd /tmp || exit
 
-# Sets first to that half's percentage of the two.
+# Sets first to that half's percentage of the two. A thread's own clock would shift at each switch.
 sample_frames() {
-	record -F 10000 "$@" stories paced 1500 && ours &&
+	record -a -e cpu-clock:u -F 10000 "$@" stories paced 1500 && ours &&
 		first=$((100 * $(samples_in first_half) / ($(samples_in first_half) + $(samples_in second_half))))
 }
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Call stacks in pmusamp record, on a program whose leaf works 90% for one caller and 10% for another.
 # The arguments are the options that say what to sample.
-# shellcheck disable=SC2317
+# shellcheck disable=SC2119,SC2317
 . ktap.sh
 . report.sh
 . record.sh

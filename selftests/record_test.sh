@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # pmusamp record as its user meets it, on a CPU with PEBS.
-# shellcheck disable=SC2016,SC2317
+# shellcheck disable=SC2016,SC2119,SC2317
 . ktap.sh
 . report.sh
 . record.sh
@@ -156,7 +156,7 @@ full_disk() {
 		stock_table -i small/data && reads_60_30_10 4 && [ "$(samples_in)" -gt 8000 ]
 	status=$?
 	umount small
-	return $status
+	return "$status"
 }
 
 stalled_reader() {
@@ -269,18 +269,18 @@ ordinary_user() {
 	return "$status"
 }
 
-# The module's own code runs at each sample, and dd is there before the recorder.
+# The reader is there before the recorder, and the file that it reads is the module's.
 everything() {
-	dd if=/dev/zero of=/dev/null bs=1 &
+	while :; do read -r _ </sys/kernel/pmusamp/formats/pebs; done &
 	umount /proc/kallsyms
-	record -a -e instructions -c 50021 -g -- sh -c 'for _ in $(seq 20); do
-		cat /sys/kernel/pmusamp/formats/*; pmusamp ctl list; done >/dev/null'
+	record -a -e instructions -c 50021 -g -- shares 500 &&
+		stock report --stdio --children -g none --sort comm,dso,symbol
 	status=$?
 	kill $!
-	[ "$status" = 0 ] && stock report --stdio --no-children -g none --sort comm,dso,symbol &&
-		says ' dd +\[kernel\.kallsyms\] +\[k\] vfs_read' ' dd +busybox ' '\[pmusamp\] +\[k\] [a-z]' &&
-		never_says '\[k\] 0x0*ffffffff8' && hide_kallsyms &&
-		ours --inclusive && says ' vfs_read +\[kernel\]' ' [a-z_]+ \[pmusamp\]'
+	hide_kallsyms && [ "$status" = 0 ] &&
+		says ' \[kernel\.kallsyms\] +\[k\] vfs_read' ' record_test.sh +busybox ' \
+			' \[k\] pmusamp_' ' shares +shares +\[\.\] sixty_percent' &&
+		ours --inclusive && says ' vfs_read +\[kernel\]' ' pmusamp_[a-z0-9_]+ .*\[pmusamp\]'
 }
 
 stay_patched

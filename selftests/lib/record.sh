@@ -14,8 +14,8 @@ ours() {
 
 # stock SUBCOMMAND OPTION...: the same for perf, which must have nothing to warn of.
 stock() {
-	perf "$@" >"$report" 2>/tmp/warnings && [ ! -s /tmp/warnings ] ||
-		complain "perf $1 said \"$(cat /tmp/warnings)\""
+	perf "$@" >"$report" 2>/tmp/warnings && [ ! -s /tmp/warnings ] && return
+	complain "perf $1 said \"$(cat /tmp/warnings)\""
 }
 
 # stock_table OPTION...: perf's functions, in the columns that share() reads.

@@ -18,13 +18,9 @@
 #define WIDE_BYTES 32768
 #define DEEP_FRAMES 200
 
-#define FUNCTION static __attribute__((noipa))
-/* Keeps the call before it from becoming a jump. */
-#define stay() asm volatile("")
-
 static long turns;
 
-FUNCTION void leaf(long steps)
+static __attribute__((noinline)) void leaf(long steps)
 {
 	while (steps-- > 0)
 		asm volatile("" : "+r"(steps));
@@ -34,19 +30,17 @@ FUNCTION void leaf(long steps)
 #endif
 }
 
-FUNCTION void often(void)
+static __attribute__((noinline)) void often(void)
 {
 	leaf(9L * TENTH);
-	stay();
 }
 
-FUNCTION void seldom(void)
+static __attribute__((noinline)) void seldom(void)
 {
 	leaf(TENTH);
-	stay();
 }
 
-FUNCTION void work(void)
+static __attribute__((noinline)) void work(void)
 {
 	for (long turn = 0; turn < turns; turn++) {
 		often();
@@ -54,7 +48,7 @@ FUNCTION void work(void)
 	}
 }
 
-FUNCTION void wide(void)
+static __attribute__((noinline)) void wide(void)
 {
 	char room[WIDE_BYTES];
 
@@ -63,17 +57,16 @@ FUNCTION void wide(void)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-FUNCTION void deep(int frames)
+static __attribute__((noinline)) void deep(int frames)
 {
 	if (frames)
 		deep(frames - 1);
 	else
 		work();
-	stay();
 }
 
 /* On x86 only an expression can say where this frame starts. */
-FUNCTION void handler(int number)
+static __attribute__((noinline)) void handler(int number)
 {
 	char aligned[64] __attribute__((aligned(64)));
 	void *grown = __builtin_alloca(number);
@@ -98,6 +91,5 @@ int main(int argc, char **argv)
 		raise(SIGUSR1);
 	else
 		errx(2, "usage: callers plain|wide|deep|signalled TURNS");
-	stay();
 	return 0;
 }

@@ -15,8 +15,10 @@ X86_ONLY += frames32
 FLAGS_duet := -nostdlib -static
 X86_64_ONLY += duet
 X86_64_ONLY += unprobeable
-FLAGS_stories := -O2 -g -pthread
-FLAGS_callers := -O2 -g -fomit-frame-pointer
-FLAGS_callers_fp := -O2 -g -fno-omit-frame-pointer -fno-shrink-wrap
+# Every function keeps its name, its code and its calls.
+AS_WRITTEN := -fno-ipa-icf -fno-ipa-cp -fno-ipa-sra -fno-optimize-sibling-calls
+FLAGS_stories := -O2 -g $(AS_WRITTEN) -pthread
+FLAGS_callers := -O2 -g $(AS_WRITTEN) -fomit-frame-pointer
+FLAGS_callers_fp := -O2 -g $(AS_WRITTEN) -fno-omit-frame-pointer -fno-shrink-wrap
 X86_ONLY += jit
 FLAGS_shares_static := $(FLAGS_shares) -static

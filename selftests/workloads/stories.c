@@ -26,13 +26,11 @@
 #define FRAME_NS 100000
 #define MS 1000 /* microseconds */
 
-#define FUNCTION static __attribute__((noipa))
-
-#define SPINNER(name)                                   \
-	FUNCTION void name(long steps)                  \
-	{                                               \
-		while (steps-- > 0)                     \
-			asm volatile("" : "+r"(steps)); \
+#define SPINNER(name)                                          \
+	static __attribute__((noinline)) void name(long steps) \
+	{                                                      \
+		while (steps-- > 0)                            \
+			asm volatile("" : "+r"(steps));        \
 	}
 
 SPINNER(first_phase)
@@ -54,7 +52,7 @@ static pthread_t start(void *(*function)(void *))
 	pthread_t thread;
 
 	if (pthread_create(&thread, NULL, function, NULL))
-		errx(1, "cannot start a thread");
+		errx(1, "cannot create a thread");
 	return thread;
 }
 
@@ -136,7 +134,7 @@ static long long now(void)
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
-FUNCTION long long long_nap(void)
+static __attribute__((noinline)) long long long_nap(void)
 {
 	const long long before = now();
 
@@ -144,7 +142,7 @@ FUNCTION long long long_nap(void)
 	return now() - before;
 }
 
-FUNCTION long long short_nap(void)
+static __attribute__((noinline)) long long short_nap(void)
 {
 	const long long before = now();
 
