@@ -122,7 +122,7 @@ static void parse_call_graph(struct recorder_options *options, const char *text)
 	static const char sized[] = "dwarf,";
 	static const char *const ways[] = { "fp", "dwarf", NULL };
 
-	if (strncmp(text, sized, strlen(sized))) {
+	if (strncmp(text, sized, strlen(sized)) != 0) {
 		options->stacks =
 			NOTE_STACKS_FP +
 			cli_choice(text, "a way to find callers", ways);

@@ -39,7 +39,7 @@ static void read_build_id(const char *path, struct mmap2_record *record)
 		end = id + howmany(note->n_descsz, sizeof(*words));
 		if (end > nr || note->n_type != NT_GNU_BUILD_ID ||
 		    note->n_namesz != sizeof(ELF_NOTE_GNU) ||
-		    memcmp(note + 1, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) ||
+		    memcmp(note + 1, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0 ||
 		    note->n_descsz > sizeof(record->build_id))
 			continue;
 		record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
@@ -188,7 +188,7 @@ static uint64_t find_anchor(const char **anchor)
 		const char *name = strrchr(line, ' ') ?: "";
 		const bool is_stext = !strcmp(name, " _stext\n");
 
-		if (!is_stext && strcmp(name, " _text\n"))
+		if (!is_stext && strcmp(name, " _text\n") != 0)
 			continue;
 		*anchor = is_stext ? "_stext" : "_text";
 		address = strtoull(line, NULL, 16);

@@ -192,7 +192,7 @@ bool names_reach_main(struct names *names, const struct sample *sample)
 	mapping = mapping_of(names, sample, address);
 	if (image_locate_code(mapping->image, address - mapping->bias,
 			      &location) ||
-	    !location.name || strcmp(location.name, "main"))
+	    !location.name || strcmp(location.name, "main") != 0)
 		return false;
 	names->in_main = address ^ salt;
 	return true;

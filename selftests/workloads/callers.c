@@ -22,8 +22,11 @@ static long turns;
 
 static __attribute__((noinline)) void leaf(long steps)
 {
+	static volatile int cell;
+
+	/* NetBurst's PEBS can sample a load, but not any instruction. */
 	while (steps-- > 0)
-		asm volatile("" : "+r"(steps));
+		(void)cell;
 #ifdef WITH_FRAME_POINTERS
 	/* The compiler would give a leaf none. */
 	asm volatile("" : : "r"(__builtin_frame_address(0)));
@@ -69,6 +72,7 @@ static __attribute__((noinline)) void deep(int frames)
 static __attribute__((noinline)) void handler(int number)
 {
 	char aligned[64] __attribute__((aligned(64)));
+	/* NOLINTNEXTLINE(bugprone-signal-handler) */
 	void *grown = __builtin_alloca(number);
 
 	work();

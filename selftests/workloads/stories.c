@@ -184,7 +184,7 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; argc == 3 && i < sizeof(scenes) / sizeof(*scenes);
 	     i++) {
-		if (strcmp(argv[1], scenes[i].name))
+		if (strcmp(argv[1], scenes[i].name) != 0)
 			continue;
 		amount = strtol(argv[2], NULL, 0);
 		scenes[i].play();
