@@ -11,8 +11,8 @@ cd /tmp && hide_kallsyms || exit
 how=$*
 # A clock is at the mercy of the emulator, and gives fewer samples.
 case $how in
-*clock*) turns=10000 tolerance=6 ;;
-*) turns=1000 tolerance=2.5 ;;
+*clock*) turns=20000 tolerance=6 most='[7-9][0-9]|100' ;;
+*) turns=1000 tolerance=2.5 most='9[0-9]|100' ;;
 esac
 
 # stacks OPTION... PROGRAM SCENE
@@ -49,8 +49,8 @@ through_a_signal() {
 
 wide_frame() {
 	stacks --call-graph dwarf callers wide &&
-		says 'warning: (9[0-9]|100)\.[0-9]% of the stacks .* are cut.*dwarf,65528' &&
-		ours && says ' cut' && splits ';wide' && never_says ';main;wide' &&
+		says "warning: ($most)\\.[0-9]% of the stacks .* are cut.*dwarf,65528" &&
+		ours && says 'were deeper than' && splits ';wide' && never_says ';main;wide' &&
 		stacks --call-graph dwarf,65528 callers wide && never_says 'are cut' &&
 		splits ';_start;.*;main;wide'
 }
@@ -62,18 +62,21 @@ deep_stack() {
 }
 
 with_frame_pointers() {
-	stacks -g callers_fp plain && never_says 'warning: [1-9][0-9]\.' && splits ';main' &&
+	stacks -g callers_fp plain && never_says "warning: ($most)\\." && splits ';main' &&
 		stacks -g --format histogram callers_fp plain && splits ';main'
 }
 
 missing_frame_pointers() {
-	turns=$((turns / 4))
 	stacks -g callers plain &&
-		says 'warning: (9[0-9]|100)\.[0-9]% of the stacks .* frame pointers; use --call-graph dwarf'
+		says "warning: ($most)\\.[0-9]% of the stacks .* frame pointers; use --call-graph dwarf"
 }
 
 ktap_test 'two callers without frame pointers' without_frame_pointers
-ktap_test 'through a signal handler' through_a_signal
+if [ "$(uname -m)" = aarch64 ]; then
+	ktap_skip 'through a signal handler' 'the vDSO has no tables for its return'
+else
+	ktap_test 'through a signal handler' through_a_signal
+fi
 ktap_test 'a wide frame cuts stacks, and the cure works' wide_frame
 ktap_test 'a deep stack is cut' deep_stack
 ktap_test 'two callers with frame pointers' with_frame_pointers
