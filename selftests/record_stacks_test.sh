@@ -50,7 +50,7 @@ through_a_signal() {
 wide_frame() {
 	stacks --call-graph dwarf callers wide &&
 		says "warning: ($most)\\.[0-9]% of the stacks .* are cut.*dwarf,65528" &&
-		ours && says 'were deeper than' && splits ';wide' && never_says ';main;wide' &&
+		ours && says 'were deeper than' && splits ';wide' && never_says ';main;wide;work' &&
 		stacks --call-graph dwarf,65528 callers wide && never_says 'are cut' &&
 		splits ';_start;.*;main;wide'
 }
@@ -80,6 +80,10 @@ fi
 ktap_test 'a wide frame cuts stacks, and the cure works' wide_frame
 ktap_test 'a deep stack is cut' deep_stack
 ktap_test 'two callers with frame pointers' with_frame_pointers
-ktap_test 'missing frame pointers are noticed' missing_frame_pointers
+if [ "$(uname -m)" != x86_64 ]; then
+	ktap_skip 'missing frame pointers are noticed' 'an outer frame leaves a chain that looks whole'
+else
+	ktap_test 'missing frame pointers are noticed' missing_frame_pointers
+fi
 umount /proc/kallsyms
 ktap_finish

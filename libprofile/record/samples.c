@@ -146,6 +146,12 @@ static uint64_t field_or(const struct pmusamp_sample_record *record,
 					otherwise;
 }
 
+/* A frame pointer that merely happens to be null ends a chain in good form. */
+static bool ends_early(const struct pmusamp_stack *stack)
+{
+	return (stack->flags & PMUSAMP_STACK_BROKEN) || stack->nr_user == 1;
+}
+
 static void take_walked_stack(struct recorder *recorder, struct sample *sample,
 			      const struct pmusamp_stack *stack)
 {
@@ -154,7 +160,7 @@ static void take_walked_stack(struct recorder *recorder, struct sample *sample,
 	sample->nr_user = stack->nr_user;
 	if (stack->flags & PMUSAMP_STACK_CUT)
 		sample->marks |= MARK_STACK_CUT;
-	else if ((stack->flags & PMUSAMP_STACK_BROKEN) &&
+	else if (ends_early(stack) &&
 		 !names_reach_main(&recorder->names, sample))
 		sample->marks |= MARK_STACK_BROKEN;
 }
