@@ -98,7 +98,7 @@ enum note_run_text {
 enum note_ending {
 	NOTE_ENDING_NONE = 0, /* still recording, or the recorder was killed */
 	NOTE_ENDING_EXIT = 1, /* every process has gone */
-	NOTE_ENDING_SETUID = 2, /* the kernel took the counters away at an exec */
+	NOTE_ENDING_SETUID = 2, /* an exec took the counters away */
 	NOTE_ENDING_SIGNAL = 3, /* the recorder was told to stop */
 	NOTE_ENDING_ERROR = 4, /* such as a full disk */
 	NOTE_ENDING_ZEROED = 5, /* this is what "ctl zero" set aside */

@@ -29,6 +29,7 @@ static __attribute__((noinline)) void leaf(long steps)
 		(void)cell;
 #ifdef WITH_FRAME_POINTERS
 	/* The compiler would give a leaf none. */
+	/* NOLINTNEXTLINE(bugprone-signal-handler) */
 	asm volatile("" : : "r"(__builtin_frame_address(0)));
 #endif
 }
