@@ -181,7 +181,7 @@ static bool walk_user(struct walk *walk, struct pt_regs *regs, unsigned long ip)
 
 const struct pmusamp_stack *pmusamp_walk_stack(
 	const struct pmusamp_sample *sample, struct pt_regs *regs,
-	unsigned int depth, bool at_entry)
+	struct pt_regs *user, unsigned int depth, bool at_entry)
 {
 	struct pmusamp_stack *stack =
 		(void *)this_cpu_ptr(rooms)->stacks[interrupt_context_level()];
@@ -197,18 +197,20 @@ const struct pmusamp_stack *pmusamp_walk_stack(
 	}
 	stack->nr_kernel = walk.nr;
 
-	if (pmusamp_has_user_stack()) {
-		unsigned long ip;
+	if (user) {
+		unsigned long ip = in_user ? sample->ip :
+					     instruction_pointer(user);
 
-		if (!regs || !user_mode(regs))
-			regs = task_pt_regs(current);
-		ip = in_user ? sample->ip : instruction_pointer(regs);
 		if (at_entry) {
 			add_frame(&walk, ip);
-			ip = return_address_at_entry(regs);
+			ip = return_address_at_entry(user);
 		}
-		if ((at_entry && !ip) || !walk_user(&walk, regs, ip))
+		if ((at_entry && !ip) || !walk_user(&walk, user, ip))
 			stack->flags |= PMUSAMP_STACK_BROKEN;
+	} else if (pmusamp_has_user_stack()) {
+		if (in_user)
+			add_frame(&walk, sample->ip);
+		stack->flags |= PMUSAMP_STACK_BROKEN;
 	}
 	stack->nr_user = walk.nr - stack->nr_kernel;
 	return stack;

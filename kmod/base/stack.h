@@ -13,6 +13,7 @@ void pmusamp_stacks_exit(void);
 /*
  * Walks up to @depth frames from @sample. @regs are those of the interrupt or the
  * software event; NULL for PEBS, whose record is older than the stack.
+ * @user is from pmusamp_user_registers().
  * @at_entry says that a function has been called, and has made no frame yet.
  *
  * Any context, with preemption off. The result lasts until the next call from
@@ -20,6 +21,6 @@ void pmusamp_stacks_exit(void);
  */
 const struct pmusamp_stack *pmusamp_walk_stack(
 	const struct pmusamp_sample *sample, struct pt_regs *regs,
-	unsigned int depth, bool at_entry);
+	struct pt_regs *user, unsigned int depth, bool at_entry);
 
 #endif /* PMUSAMP_BASE_STACK_H */

@@ -16,18 +16,36 @@ static bool is_readable(unsigned long address)
 	return !copy_from_user_nofault(&byte, (const void __user *)address, 1);
 }
 
-bool pmusamp_can_copy_user_stack(struct pt_regs *regs)
+/* A PEBS record's address may be paired with the registers of a later interrupt. */
+static bool are_users(struct pt_regs *regs)
 {
-	const unsigned long saved = (unsigned long)task_pt_regs(current);
-
-	return pmusamp_has_user_stack() &&
-	       (!regs || user_mode(regs) || regs->sp < saved ||
-		regs->sp > saved + sizeof(*regs));
+	return user_mode(regs) && !pmusamp_is_kernel_address(regs->sp) &&
+	       !pmusamp_is_kernel_address(instruction_pointer(regs));
 }
 
-u32 pmusamp_measure_user_stack(u32 most)
+struct pt_regs *pmusamp_user_registers(struct pt_regs *regs)
 {
-	const unsigned long start = user_stack_pointer(task_pt_regs(current));
+	struct pt_regs *saved = task_pt_regs(current);
+
+	if (!pmusamp_has_user_stack())
+		return NULL;
+	/* Unless it finds the thread's stack in use, this NMI runs on top of them. */
+	if (IS_ENABLED(CONFIG_X86_32) && in_nmi()) {
+		if (are_users(regs))
+			return regs;
+		if (!object_is_on_stack((void *)regs->sp))
+			return NULL;
+	}
+	/* The entry code is still pushing them, or the exit code popping them. */
+	if (regs->sp > (unsigned long)saved &&
+	    regs->sp <= (unsigned long)(saved + 1))
+		return NULL;
+	return are_users(saved) ? saved : NULL;
+}
+
+u32 pmusamp_measure_user_stack(struct pt_regs *regs, u32 most)
+{
+	const unsigned long start = user_stack_pointer(regs);
 	unsigned long end;
 
 	if (start >= TASK_SIZE_MAX)
@@ -44,9 +62,9 @@ u32 pmusamp_user_stack_size(u32 bytes)
 	       PMUSAMP_NR_REGISTERS * sizeof(u64) + bytes;
 }
 
-void pmusamp_copy_user_stack(struct pmusamp_user_stack *to, u32 bytes)
+void pmusamp_copy_user_stack(struct pmusamp_user_stack *to,
+			     struct pt_regs *regs, u32 bytes)
 {
-	struct pt_regs *regs = task_pt_regs(current);
 	unsigned long from = user_stack_pointer(regs);
 	void *data = to->words + PMUSAMP_NR_REGISTERS;
 

@@ -16,17 +16,18 @@ static inline bool pmusamp_has_user_stack(void)
 }
 
 /*
- * Whether the thread's saved registers are whole: the entry code may have been
- * interrupted, at @regs, while it pushed them.
+ * The thread's registers as it last left user mode, given the @regs of a sample.
+ * NULL if it has none, or if they cannot be found now.
  */
-bool pmusamp_can_copy_user_stack(struct pt_regs *regs);
+struct pt_regs *pmusamp_user_registers(struct pt_regs *regs);
 
 /* How many of the first @most bytes are worth copying. */
-u32 pmusamp_measure_user_stack(u32 most);
+u32 pmusamp_measure_user_stack(struct pt_regs *regs, u32 most);
 
 /* The size of a struct pmusamp_user_stack with @bytes of stack. */
 u32 pmusamp_user_stack_size(u32 bytes);
 
-void pmusamp_copy_user_stack(struct pmusamp_user_stack *to, u32 bytes);
+void pmusamp_copy_user_stack(struct pmusamp_user_stack *to,
+			     struct pt_regs *regs, u32 bytes);
 
 #endif /* PMUSAMP_BASE_USER_STACK_H */

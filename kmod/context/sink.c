@@ -153,6 +153,28 @@ static bool only_switches(const struct context_counter *counter)
 	       !(own->flags & COUNTER_NOTICES);
 }
 
+static void add_stacks(struct pmusamp_batch *batch,
+		       const struct context_counter *counter,
+		       struct pt_regs *regs)
+{
+	const struct pmusamp_needs *needs = &counter->context->store.needs;
+	const struct pmusamp_channel *channel = &counter->channel;
+	struct pt_regs *user = pmusamp_user_registers(regs);
+
+	if (batch->fields & PMUSAMP_FIELD_STACK)
+		batch->stack = pmusamp_walk_stack(
+			batch->samples,
+			channel->method == PMUSAMP_METHOD_PRECISE ? NULL : regs,
+			user, needs->stack_depth, channel->function);
+	if (!user)
+		batch->fields &= ~PMUSAMP_FIELD_USER_STACK;
+	if (batch->fields & PMUSAMP_FIELD_USER_STACK) {
+		batch->user_registers = user;
+		batch->user_stack_bytes =
+			pmusamp_measure_user_stack(user, needs->stack_bytes);
+	}
+}
+
 /* Such a counter does not batch. Not inlined, to spare the others its stack. */
 static noinline void do_duties(struct pmusamp_tap *tap,
 			       struct pmusamp_batch *batch,
@@ -171,17 +193,8 @@ static noinline void do_duties(struct pmusamp_tap *tap,
 
 	enriched.value_mask = channel->counter.record_mask;
 	enriched.values = values;
-	if (batch->fields & PMUSAMP_FIELD_STACK)
-		enriched.stack = pmusamp_walk_stack(
-			batch->samples,
-			channel->method == PMUSAMP_METHOD_PRECISE ? NULL : regs,
-			counter->context->store.needs.stack_depth,
-			channel->function);
-	if (!pmusamp_can_copy_user_stack(regs))
-		enriched.fields &= ~PMUSAMP_FIELD_USER_STACK;
-	if (enriched.fields & PMUSAMP_FIELD_USER_STACK)
-		enriched.user_stack_bytes = pmusamp_measure_user_stack(
-			counter->context->store.needs.stack_bytes);
+	if (batch->fields & STACK_FIELDS)
+		add_stacks(&enriched, counter, regs);
 	pass_gate(counter, &enriched);
 }
 

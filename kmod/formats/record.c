@@ -91,7 +91,8 @@ static void write_fields(u64 *to, const struct pmusamp_batch *batch,
 		to += pmusamp_stack_bytes(batch->stack) / sizeof(*to);
 	}
 	if (fields & PMUSAMP_FIELD_USER_STACK)
-		pmusamp_copy_user_stack((void *)to, batch->user_stack_bytes);
+		pmusamp_copy_user_stack((void *)to, batch->user_registers,
+					batch->user_stack_bytes);
 }
 
 /* Any context, on the ring's CPU, with preemption off. */

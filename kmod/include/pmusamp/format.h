@@ -34,6 +34,8 @@ __printf(3, 4) int pmusamp_set_reason(struct pmusamp_reason *reason,
 
 /* Samples */
 
+struct pt_regs;
+
 /**
  * struct pmusamp_sample - one sample, from any source
  * @ip: as in struct pmusamp_sample_record
@@ -71,8 +73,8 @@ struct pmusamp_sample {
  * @value_mask: see PMUSAMP_FIELD_COUNTERS
  * @values: a word for each of its bits
  * @stack: see PMUSAMP_FIELD_STACK
- * @user_stack_bytes: how much pmusamp_write_samples() copies for
- *	PMUSAMP_FIELD_USER_STACK
+ * @user_registers: for PMUSAMP_FIELD_USER_STACK
+ * @user_stack_bytes: how much of that stack pmusamp_write_samples() copies
  *
  * A batch with values or either stack has one sample.
  */
@@ -90,6 +92,7 @@ struct pmusamp_batch {
 	u64 value_mask;
 	const u64 *values;
 	const struct pmusamp_stack *stack;
+	struct pt_regs *user_registers;
 	u32 user_stack_bytes;
 };
 
