@@ -64,6 +64,7 @@ bool proc_name(pid_t tid, char name[PROC_NAME_BYTES])
 		return false;
 	/* Less the newline, or the end of a kernel thread's longer name. */
 	text[strlen(text) - 1] = '\0';
-	stpncpy(name, text, PROC_NAME_BYTES);
+	memset(name, 0, PROC_NAME_BYTES);
+	memcpy(name, text, strlen(text) + 1);
 	return true;
 }
