@@ -162,16 +162,6 @@ static bool is_plain(const struct pmusamp_sample_record *sample)
 	       !(sample->fields & MEMORY_FIELDS);
 }
 
-static void follow_batch(struct population *all, struct batch *batch,
-			 const struct pmusamp_sample_record *sample)
-{
-	if (!(sample->flags & PMUSAMP_SAMPLE_BATCHED) ||
-	    sample->period == batch->period)
-		return;
-	batch->period = sample->period;
-	batch->group = all->batches++ % NR_GROUPS;
-}
-
 static void count_run(struct totals *totals,
 		      const struct pmusamp_sample_record *first, size_t nr,
 		      unsigned int group)
@@ -198,7 +188,8 @@ int totals_add(struct totals *totals, struct space *space, struct batch *batch,
 			next = at + record->size;
 			continue;
 		}
-		follow_batch(&totals->all, batch, first);
+		if (first->flags & PMUSAMP_SAMPLE_BATCHED)
+			batch_follow(batch, &totals->all, first->period);
 		next = is_plain(first) ? add_plain_run(space, first, at + bytes,
 						       batch->group) :
 					 add_one(space, first, batch->group);

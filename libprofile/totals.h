@@ -16,6 +16,16 @@ struct batch {
 	unsigned int group;
 };
 
+/* A batch's samples have one period, so another period starts the next batch. */
+static inline void batch_follow(struct batch *batch, struct population *all,
+				uint64_t period)
+{
+	if (period == batch->period)
+		return;
+	batch->period = period;
+	batch->group = all->batches++ % NR_GROUPS;
+}
+
 /* Adds @bytes of one ring's records to @totals and to the sites of @space. */
 int totals_add(struct totals *totals, struct space *space, struct batch *batch,
 	       const struct pmusamp_record *records, size_t bytes);

@@ -15,7 +15,7 @@ struct reading {
 	uint64_t value;
 };
 
-static int follow_batch(struct reader *reader, struct recorded_event *event,
+static int choose_group(struct reader *reader, struct recorded_event *event,
 			struct recorded_sample *sample)
 {
 	const struct cpu_batch key = { .event = event->index,
@@ -26,10 +26,7 @@ static int follow_batch(struct reader *reader, struct recorded_event *event,
 
 	if (!ring)
 		return refuse_memory();
-	if (ring->batch.period != sample->period) {
-		ring->batch.period = sample->period;
-		ring->batch.group = event->all.batches++ % NR_GROUPS;
-	}
+	batch_follow(&ring->batch, &event->all, sample->period);
 	sample->group = ring->batch.group;
 	return 0;
 }
@@ -66,7 +63,7 @@ static int hand_over(struct reader *reader, struct recorded_event *event,
 	}
 	sample->event = event;
 	if (fields->marks & MARK_BATCHED && sample->samples == 1) {
-		const int err = follow_batch(reader, event, sample);
+		const int err = choose_group(reader, event, sample);
 
 		if (err)
 			return err;
