@@ -3,6 +3,7 @@
  * A map has lines of "START SIZE name", and grows while its program runs. Memory is
  * used again and the lines have no times, so the last line for an address wins.
  */
+#include <ctype.h>
 #include <fcntl.h>
 #include <search.h>
 #include <unistd.h>
@@ -25,13 +26,18 @@ static int add_line(struct symtab *table, const char *line)
 	char *size_text, *name;
 	const uint64_t start = strtoull(line, &size_text, 16);
 	const uint64_t size = strtoull(size_text, &name, 16);
+	size_t length;
 
-	if (*size_text != ' ' || *name != ' ' || start + size <= start)
+	if (!isblank((unsigned char)*size_text) ||
+	    !isblank((unsigned char)*name) || start + size <= start)
 		return 0;
-	name += strspn(name, " ");
-	if (!strcspn(name, "\n"))
+	name += strspn(name, " \t");
+	length = strlen(name);
+	while (length && strchr(" \t\r\n", name[length - 1]))
+		length--;
+	if (!length)
 		return 0;
-	name = strndup(name, strcspn(name, "\n"));
+	name = strndup(name, length);
 	if (!name)
 		return refuse_memory();
 	return symtab_add(table, start, size, name, RANK_PUBLIC);

@@ -76,9 +76,10 @@ static struct image *user_image(struct reader *reader,
 	struct images *images = &reader->recording->space.images;
 	struct image_key key = { .kind = IMAGE_MEMORY, .path = path };
 
+	if (map->protection & PROT_EXEC &&
+	    (is_anonymous(path) || !strcmp(path, "[heap]")))
+		return images_get_jit(images, map->pid);
 	if (is_anonymous(path)) {
-		if (map->protection & PROT_EXEC)
-			return images_get_jit(images, map->pid);
 		key.path = "[anonymous]";
 	} else if (!strcmp(path, "[vdso]")) {
 		const char *machine = reader->recording->machine;

@@ -93,6 +93,19 @@ def test_a_process_outlives_its_threads_and_thousands_of_children() -> None:
     equal(weights(rows(p.file(data + p.sample([1], time=20000 * second)))), {"work": 2})
 
 
+def test_generated_code_is_named_from_its_map() -> None:
+    pid = os.getpid()
+    names = Path(f"/tmp/perf-{pid}.map")
+    with names.open("x") as out:
+        out.write(f"{p.BASE:x} {p.SPAN:x} generated\n")
+    try:
+        for path in (b"//anon", b"/dev/zero (deleted)", b"[heap]"):
+            profile = p.file(p.mmap(path, pid=pid) + p.sample([0], 7, pid=pid, tid=pid))
+            equal(weights(rows(profile)), {"generated": 7}, path)
+    finally:
+        names.unlink()
+
+
 def test_events_are_kept_apart() -> None:
     profile = p.file(APP + p.sample([0], 3) + p.sample([1], 5, event=1) + p.sample([1], event=7),
                      [p.attr(), p.attr(config=1), p.attr(config=9)])

@@ -271,6 +271,18 @@ TEST_F(place, a_jit_map_is_followed_as_it_grows)
 	EXPECT_STREQ("new", ask(image, 0x1080));
 }
 
+TEST_F(place, a_jit_map_may_have_tabs_and_carriage_returns)
+{
+	struct image *image = images_get_jit(&self->images, getpid());
+
+	SHELL("printf '1000 10 dos\\r\\n\\r\\n2000\\t10\\ttabs\\n  0X30A0  0x10  a b \\n"
+	      "1000 10 \\r\\n4000 10 last' >$MAP");
+	EXPECT_STREQ("dos", ask(image, 0x1000));
+	EXPECT_STREQ("tabs", ask(image, 0x2000));
+	EXPECT_STREQ("a b", ask(image, 0x30af));
+	EXPECT_STREQ("last", ask(image, 0x4000));
+}
+
 TEST_F(place, a_jit_map_is_no_link_and_no_fifo)
 {
 	SHELL("echo '1000 10 planted' >map && ln -s $PWD/map $MAP");
