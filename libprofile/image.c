@@ -193,3 +193,13 @@ const char *image_name(const struct image *image)
 
 	return slash ? slash + 1 : image->key.path;
 }
+
+int image_bare_name(const struct image *image, const char **name)
+{
+	const size_t length = strlen(image_name(image));
+	const bool bracketed = length > 1 && image_name(image)[0] == '[' &&
+			       image_name(image)[length - 1] == ']';
+
+	*name = image_name(image) + bracketed;
+	return length - 2 * bracketed;
+}

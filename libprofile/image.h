@@ -91,6 +91,8 @@ void images_free(struct images *images);
 const char *image_open(struct image *image);
 /* Its name without the directory. */
 const char *image_name(const struct image *image);
+/* Sets *@name to the same without any brackets around it, and returns its length. */
+int image_bare_name(const struct image *image, const char **name);
 
 /**
  * struct location - what is at an offset in an image
@@ -144,10 +146,16 @@ int image_frames(struct image *image, uint64_t address,
  */
 const char *image_why_unnamed(struct image *image);
 
+/* Follows the name of an inlined function in a report. */
+#define INLINED_MARK " [inlined]"
+
 /* Whether @name finds it: any alias or version, mangled or not. See docs/names.md. */
 bool symbol_answers_to(const struct symbol *symbol, const char *name);
 /* The same for a name as it is shown, such as an inlined function's. */
 bool name_answers_to(const char *shown, const char *name);
+/* Whether @name is its start: "0x8bc0" or "libz.so.1+0x8bc0", in brackets or not. */
+bool symbol_starts_at(const struct symbol *symbol, const struct image *image,
+		      const char *name);
 
 /* Where a function is entered, in its file. */
 struct entry_point {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* pmusamp annotate: a function's samples, line by line and instruction by instruction. */
 #include <inttypes.h>
+#include <locale.h>
 
 #include "annotate/annotate.h"
 #include "cli.h"
@@ -201,6 +202,8 @@ int annotate_main(int argc, char **argv)
 	ssize_t shown;
 	int option, status;
 
+	/* For the widths of characters. */
+	setlocale(LC_CTYPE, "");
 	while ((option = cli_option(argc, argv, ":i:h", names, help)) != -1) {
 		if (option == 'i')
 			input = optarg;

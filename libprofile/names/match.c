@@ -173,6 +173,22 @@ bool symbol_answers_to(const struct symbol *symbol, const char *name)
 	return false;
 }
 
+bool symbol_starts_at(const struct symbol *symbol, const struct image *image,
+		      const char *name)
+{
+	const char *file;
+	const int length = image_bare_name(image, &file);
+	const bool bracket = name[0] == '[';
+	char *end;
+
+	name += bracket;
+	if (!strncmp(name, file, length) && name[length] == '+')
+		name += length + 1;
+	return !strncmp(name, "0x", 2) &&
+	       strtoull(name, &end, 16) == symbol->start &&
+	       !strcmp(end, bracket ? "]" : "");
+}
+
 /* The compiler splits these off a function; to reach one is not to call it. */
 static bool is_piece(const char *name)
 {

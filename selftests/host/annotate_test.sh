@@ -194,6 +194,16 @@ stripped() {
 		says '^Function: +\[0x[0-9a-f]+\]$' "$(row 60.00 120 "$first")nop"
 }
 
+names_from_a_report() {
+	prepare && exits 0 pmusamp report --inline && says ' helper \[inlined\] ' &&
+		annotate 'helper [inlined]' && says '^Function: +helper, inlined in work$' &&
+		start=$(printf '%#x' "0x$(mark work)") && strip app &&
+		objcopy -R .dynsym app 2>/dev/null &&
+		exits 0 pmusamp report --symbol "$start" && says " 200 +\\[app\\+$start\\] " &&
+		annotate "[app+$start]" && says ' in 200 samples$' &&
+		exits 1 pmusamp annotate "[other+$start]"
+}
+
 rebuilt() {
 	prepare && cc -O2 -g -fPIC -shared -nostdlib -O1 app.c -o app &&
 		exits 1 pmusamp annotate work && says 'names are missing for .*/app: it has changed'
@@ -245,6 +255,7 @@ libc_i386=/usr/i686-linux-gnu/lib/libc.so.6 libc_arm64=/usr/aarch64-linux-gnu/li
 ktap_test 'x86-64: samples by line and instruction' lines_and_instructions ''
 ktap_test 'i386: samples by line and instruction' lines_and_instructions $i386
 ktap_test 'arm64: samples by line and instruction' lines_and_instructions $arm64
+ktap_test 'the names that a report shows are accepted' names_from_a_report
 ktap_test 'x86-64: arguments are in registers' arguments '' %rdi %rsi
 ktap_test 'i386: arguments are on the stack' arguments $i386 '0x4\(%esp\)' '0x8\(%esp\)'
 ktap_test 'arm64: arguments are in registers' arguments $arm64 x0 x1

@@ -51,18 +51,6 @@ static int locate(struct subjects *found, const struct hit *hits, size_t nr)
 	return 0;
 }
 
-/* "0x8bc0", with or without the brackets in which a report shows it. */
-static bool is_address_of(const struct symbol *symbol, const char *name)
-{
-	const bool bracket = name[0] == '[';
-	char *end;
-
-	name += bracket;
-	return !strncmp(name, "0x", 2) &&
-	       strtoull(name, &end, 16) == symbol->start &&
-	       !strcmp(end, bracket ? "]" : "");
-}
-
 /* These two move the points that they keep to the front, and count them. */
 static size_t keep_functions(struct subjects *found, const char *name)
 {
@@ -71,13 +59,16 @@ static size_t keep_functions(struct subjects *found, const char *name)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < found->nr_points; i++) {
-		if (found->points[i].location.symbol != symbol) {
-			symbol = found->points[i].location.symbol;
+		const struct point *point = &found->points[i];
+		const struct image *image = point->hit->image;
+
+		if (point->location.symbol != symbol) {
+			symbol = point->location.symbol;
 			wanted = symbol_answers_to(symbol, name) ||
-				 is_address_of(symbol, name);
+				 symbol_starts_at(symbol, image, name);
 		}
 		if (wanted)
-			found->points[kept++] = found->points[i];
+			found->points[kept++] = *point;
 	}
 	return kept;
 }
@@ -152,12 +143,19 @@ static int group(struct subjects *found)
 int subjects_find(struct subjects *found, const struct hit *hits,
 		  size_t nr_hits, const char *name)
 {
+	const char *mark = strstr(name, INLINED_MARK);
 	const int err = locate(found, hits, nr_hits);
+	size_t kept;
+	char *bare;
 
 	if (err)
 		return err;
-	found->nr_points = keep_functions(found, name) ?:
-				   keep_inlined(found, name);
+	bare = mark ? strndup(name, mark - name) : strdup(name);
+	if (!bare)
+		return refuse_memory();
+	kept = keep_functions(found, name);
+	found->nr_points = kept ?: keep_inlined(found, bare);
+	free(bare);
 	return group(found);
 }
 

@@ -4,21 +4,10 @@
 
 #include "report.h"
 
-/* The length of a name without its brackets, and that name. */
-static int bare_name(const struct image *image, const char **name)
-{
-	const size_t length = strlen(image_name(image));
-	const bool bracketed = length > 1 && image_name(image)[0] == '[' &&
-			       image_name(image)[length - 1] == ']';
-
-	*name = image_name(image) + bracketed;
-	return length - 2 * bracketed;
-}
-
 const char *image_label(struct strings *strings, const struct image *image)
 {
 	const char *name;
-	const int length = bare_name(image, &name);
+	const int length = image_bare_name(image, &name);
 
 	return strings_format(strings, "[%.*s]", length, name);
 }
@@ -27,10 +16,10 @@ static const char *make_name(struct strings *strings,
 			     const struct function_key *key)
 {
 	const char *name;
-	const int length = bare_name(key->image, &name);
+	const int length = image_bare_name(key->image, &name);
 
 	if (key->inlined)
-		return strings_format(strings, "%s [inlined]", key->inlined);
+		return strings_format(strings, "%s" INLINED_MARK, key->inlined);
 	if (!key->symbol)
 		return image_label(strings, key->image);
 	return strings_format(strings, "[%.*s+0x%" PRIx64 "]", length, name,
@@ -43,8 +32,10 @@ static bool is_chosen(const struct function *function, const char *wanted)
 
 	if (key->inlined && name_answers_to(key->inlined, wanted))
 		return true;
-	return !strcmp(function->name, wanted) ||
-	       (key->symbol && symbol_answers_to(key->symbol, wanted));
+	if (key->symbol && (symbol_answers_to(key->symbol, wanted) ||
+			    symbol_starts_at(key->symbol, key->image, wanted)))
+		return true;
+	return !strcmp(function->name, wanted);
 }
 
 /* The kernel's entries for interrupts and exceptions, on x86-64 and arm64. */
