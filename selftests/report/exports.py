@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from . import perfdata as p
-from .harness import equal, report, rows, run, saved, text, weights
+from .harness import PMUSAMP, equal, report, rows, run, saved, text, weights
 from .views import PROFILE, SELF, TOTAL
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -128,6 +128,13 @@ def test_a_very_long_name_and_a_very_deep_stack_are_accepted() -> None:
     equal(list(from_dot(profile)[0].values()), [1])
     page = ElementTree.fromstring(report(profile, "--as", "flamegraph").stdout)
     equal(len(page.findall(f"{SVG}svg")), 8003)
+
+
+def test_characters_without_width_cannot_overfill_a_string_of_graphviz() -> None:
+    path = saved(p.file(p.program(("a" + "\u0301" * 12000).encode()) + p.sample([0], 7)))
+    graph = run("env", "LC_ALL=C.UTF-8", PMUSAMP, "report", "-i", path, "--as", "dot").stdout
+    (node,) = json.loads(run("dot", "-Tjson0", feed=graph).stdout)["objects"]
+    equal(node["self"], "7")
 
 
 def test_a_pruned_graph_keeps_the_total() -> None:

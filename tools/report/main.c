@@ -240,9 +240,13 @@ int report_main(int argc, char **argv)
 				 .input = DEFAULT_RECORDING };
 	int status;
 
-	/* For the widths of characters. Numbers stay as the formats need them. */
-	setlocale(LC_CTYPE, "");
 	parse(&report, argc, argv);
+	/*
+	 * For the widths of characters. In an export each is one column wide, so
+	 * that a limit on columns also limits bytes.
+	 */
+	if (report.output == &text_output)
+		setlocale(LC_CTYPE, "");
 	status = recording_open(&report.recording, report.input);
 	status = status ?: recording_read(report.recording, sums_add, &report);
 	status = status ?: print_report(&report);
