@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <search.h>
+
 #include "space.h"
 
 /*
@@ -45,19 +47,24 @@ int space_init(struct space *space)
 	return refuse_memory();
 }
 
+static int compare_pids(const void *left, const void *right)
+{
+	const struct process *a = left, *b = right;
+
+	return compare_u64(a->pid, b->pid);
+}
+
 static struct process *find_process(const struct space *space, uint32_t pid)
 {
-	struct process *process = space->processes[pid % PROCESS_BUCKETS];
+	const struct process key = { .pid = pid };
+	struct process **found = tfind(&key, &space->by_pid, compare_pids);
 
-	while (process && process->pid != pid)
-		process = process->next;
-	return process;
+	return found ? *found : NULL;
 }
 
 /* Finds or adds a process, which has evidently not exited. */
 static struct process *running_process(struct space *space, uint32_t pid)
 {
-	struct process **head = &space->processes[pid % PROCESS_BUCKETS];
 	struct process *process = find_process(space, pid);
 
 	if (!process) {
@@ -65,8 +72,12 @@ static struct process *running_process(struct space *space, uint32_t pid)
 		if (!process)
 			return NULL;
 		process->pid = pid;
-		process->next = *head;
-		*head = process;
+		if (!tsearch(process, &space->by_pid, compare_pids)) {
+			free(process);
+			return NULL;
+		}
+		process->next = space->processes;
+		space->processes = process;
 	} else if (!process->threads) {
 		space->nr_dead--;
 	}
@@ -111,7 +122,7 @@ static void bury(struct space *space, struct process *process, size_t first,
 }
 
 /* Gives @process the part of @model from @start to @end, where it has nothing. */
-static int insert(const struct space *space, struct process *process,
+static int insert(struct space *space, struct process *process,
 		  const struct mapping *model, uint64_t start, uint64_t end)
 {
 	const size_t at = first_above(process, start);
@@ -137,6 +148,7 @@ static int insert(const struct space *space, struct process *process,
 	memmove(live + at + 1, live + at,
 		(process->nr_live++ - at) * sizeof(struct mapping *));
 	live[at] = mapping;
+	space->nr_mappings++;
 	return 0;
 }
 
@@ -255,6 +267,7 @@ static void forget_mappings(struct space *space, struct process *process,
 		}
 		*link = mapping->next;
 		free(mapping);
+		space->nr_mappings--;
 		space->nr_dead--;
 	}
 }
@@ -263,26 +276,25 @@ static void free_process(struct space *space, struct process *process)
 {
 	bury(space, process, 0, process->nr_live);
 	forget_mappings(space, process, FOREVER);
+	tdelete(process, &space->by_pid, compare_pids);
 	free(process->live);
 	free(process);
 }
 
 void space_forget(struct space *space, uint64_t time)
 {
-	clear_recent(space);
-	for (size_t i = 0; i < PROCESS_BUCKETS; i++) {
-		struct process **link = &space->processes[i], *process;
+	struct process **link = &space->processes, *process;
 
-		while ((process = *link)) {
-			if (process->threads || process->exited > time) {
-				forget_mappings(space, process, time);
-				link = &process->next;
-				continue;
-			}
-			*link = process->next;
-			free_process(space, process);
-			space->nr_dead--;
+	clear_recent(space);
+	while ((process = *link)) {
+		if (process->threads || process->exited > time) {
+			forget_mappings(space, process, time);
+			link = &process->next;
+			continue;
 		}
+		*link = process->next;
+		free_process(space, process);
+		space->nr_dead--;
 	}
 }
 
@@ -290,11 +302,9 @@ void space_free(struct space *space)
 {
 	struct process *process, *next;
 
-	for (size_t i = 0; i < PROCESS_BUCKETS; i++) {
-		for (process = space->processes[i]; process; process = next) {
-			next = process->next;
-			free_process(space, process);
-		}
+	for (process = space->processes; process; process = next) {
+		next = process->next;
+		free_process(space, process);
 	}
 	images_free(&space->images);
 }

@@ -11,7 +11,6 @@
 #include "image.h"
 
 #define FOREVER UINT64_MAX
-#define PROCESS_BUCKETS 1024
 #define RECENT_MAPPINGS 1024
 
 struct mapping {
@@ -28,9 +27,11 @@ struct process;
 
 struct space {
 	const struct mapping *recent[RECENT_MAPPINGS]; /* never NULL */
-	struct process *processes[PROCESS_BUCKETS];
+	struct process *processes; /* a list */
+	void *by_pid; /* the same in a tree, which no choice of PIDs can slow */
 	size_t nr_running; /* processes that have not exited */
 	size_t nr_dead; /* mappings and processes that wait to be forgotten */
+	size_t nr_mappings; /* live and dead, of all processes */
 	uint64_t now; /* the time of the latest change */
 	/* These stand for all addresses that have no mapping of their own. */
 	struct mapping kernel, hidden, unknown, ambiguous;

@@ -36,7 +36,7 @@ struct reader {
 	bool is_pipe, is_unfinished;
 	bool has_names; /* they have been read ahead */
 	size_t events_capacity, nr_ids;
-	size_t nr_kept; /* of the dead, by the last task_forget() */
+	size_t nr_kept; /* mappings and processes, by the last task_forget() */
 
 	struct index ids; /* see events.c */
 	struct index build_ids; /* see features.c */
@@ -117,8 +117,8 @@ int mapping_apply(struct reader *reader, const struct perf_event_header *record,
 bool task_is_whole(const struct perf_event_header *record);
 int task_apply(struct reader *reader, const struct perf_event_header *record,
 	       uint64_t time);
-/* Frees the mappings and processes that no sample will need. */
-void task_forget(struct reader *reader);
+/* Frees the mappings and processes that no sample will need; refuses too many. */
+int task_forget(struct reader *reader);
 int task_name_sample(struct reader *reader, struct recorded_sample *sample);
 
 /* notes.c. The kind is zero for any other record. */

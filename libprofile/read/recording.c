@@ -27,6 +27,7 @@ static int apply(void *data, const struct perf_event_header *record)
 	struct recorded_event *event;
 	struct fields fields;
 	uint64_t time;
+	int err;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		/* A pipe can define an event anew after its samples were checked. */
@@ -36,7 +37,9 @@ static int apply(void *data, const struct perf_event_header *record)
 		return 0;
 	}
 
-	task_forget(reader);
+	err = task_forget(reader);
+	if (err)
+		return err;
 	time = MAX(fields_trailer(reader, record, &event),
 		   reader->recording->space.now);
 	if (record->type == PERF_RECORD_MMAP ||

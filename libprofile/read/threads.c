@@ -4,7 +4,9 @@
 
 /* Mappings and processes are kept this long for samples that come late. */
 #define AFTERLIFE_NS 1000000000ULL
-#define FEW_DEAD 4096
+#define FEW_HELD 4096
+/* Each fork copies its parent's, so a small file can ask for any number. */
+#define MAX_MAPPINGS (1U << 22)
 
 bool task_is_whole(const struct perf_event_header *record)
 {
@@ -105,15 +107,26 @@ static void apply_exit(struct reader *reader, const struct task_record *record,
 	space_exit(&reader->recording->space, record->pid, time);
 }
 
-void task_forget(struct reader *reader)
+static size_t count_held(const struct space *space)
+{
+	return space->nr_mappings + space->nr_running + space->nr_dead;
+}
+
+int task_forget(struct reader *reader)
 {
 	struct space *space = &reader->recording->space;
 
-	/* A sweep visits everything, so it waits until there is as much to find. */
-	if (space->nr_dead < 2 * reader->nr_kept + space->nr_running + FEW_DEAD)
-		return;
+	/* A sweep visits everything, so it waits until that has grown by half. */
+	if (count_held(space) < reader->nr_kept * 3 / 2 + FEW_HELD)
+		return 0;
 	space_forget(space, space->now - MIN(space->now, AFTERLIFE_NS));
-	reader->nr_kept = space->nr_dead;
+	reader->nr_kept = count_held(space);
+	if (space->nr_mappings <= MAX_MAPPINGS)
+		return 0;
+	return pmusamp_refuse(
+		PMUSAMP_REASON_LIMIT, E2BIG,
+		"the profile's processes have more than %u mappings at once; record fewer processes, or without -d",
+		MAX_MAPPINGS);
 }
 
 int task_apply(struct reader *reader, const struct perf_event_header *record,

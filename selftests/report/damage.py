@@ -2,8 +2,8 @@
 """Bad input is read up to the damage, or refused with a reason."""
 
 from . import perfdata as p
-from .harness import (DAMAGED, PMUSAMP, WORK, document, equal, report, rows, run, saved, says,
-                      weights)
+from .harness import (DAMAGED, PMUSAMP, WORK, Result, document, equal, report, rows, run, saved,
+                      says, weights)
 from .reading import APP, ours
 
 ONE = p.sample([0, 1])
@@ -68,6 +68,21 @@ def test_claimed_sizes_allocate_nothing() -> None:
                          status=None)
             assert result.returncode in (0, 1, DAMAGED), (at, claim, result)
             assert b"memory" not in result.stderr, (at, claim, result)
+
+
+def test_forks_cannot_multiply_mappings_without_end() -> None:
+    maps = b"".join(p.mmap(b"[other]", start=n << 32) for n in range(1, 2000))
+
+    def within(megabytes: int, data: bytes, status: int) -> Result:
+        return run("prlimit", f"--data={megabytes << 20}", PMUSAMP, "report", "-i",
+                   saved(p.file(GOOD + maps + data)), status=status)
+
+    # Children that come and go are forgotten, however many mappings they had in all.
+    brief = b"".join(p.task(n * 10**9, n, n) + p.task(n * 10**9, n, n, exits=True)
+                     for n in range(1000, 5000))
+    says(within(64, brief, 0).stdout, " work ")
+    lasting = b"".join(p.task(20, n, n) for n in range(1000, 11000))
+    says(within(768, lasting, 1).stderr, "more than 4194304 mappings")
 
 
 def test_periods_cannot_wrap_a_total() -> None:

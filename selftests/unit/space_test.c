@@ -6,8 +6,8 @@
 
 #define SECONDS(n) ((n)*1000000000ULL)
 #define PARENT 100
-/* In the parent's hash bucket, and in its slots of the cache. */
-#define CHILD (PARENT + PROCESS_BUCKETS)
+/* In the parent's slots of the cache. */
+#define CHILD (PARENT + RECENT_MAPPINGS)
 
 FIXTURE(spaces)
 {
@@ -148,6 +148,7 @@ TEST_F(spaces, a_pid_can_be_used_again)
 	EXPECT_STREQ("shell", at(space, CHILD, 35, 0x1000));
 	EXPECT_EQ(2U, space->nr_running);
 	EXPECT_EQ(0U, space->nr_dead);
+	EXPECT_EQ(2U, space->nr_mappings);
 }
 
 TEST_F(spaces, bss_belongs_to_its_file_and_the_heap_does_not)
