@@ -129,6 +129,16 @@ int command_reap(struct command *command)
 	return 0;
 }
 
+/* A terminal signals a whole process group, but hangs up on a session's leader. */
+static bool has_reached(const struct command *command,
+			const struct signalfd_siginfo *info)
+{
+	if (info->ssi_signo == SIGHUP && getsid(0) == getpid())
+		return false;
+	return info->ssi_code == SI_KERNEL &&
+	       getpgid(command->pid) == getpgrp();
+}
+
 void command_take_signals(struct command *command)
 {
 	struct signalfd_siginfo info;
@@ -137,10 +147,9 @@ void command_take_signals(struct command *command)
 		command->interruptions++;
 		if (!command->pid)
 			continue;
-		/* A terminal has signalled the whole process group itself. */
 		if (info.ssi_signo == SIGINT && command->ignores_interrupts)
 			kill(command->pid, SIGTERM);
-		else if (info.ssi_code != SI_KERNEL)
+		else if (!has_reached(command, &info))
 			kill(command->pid, info.ssi_signo);
 		/* The status to give if the command is not waited for. */
 		command->status = STATUS_SIGNALLED + info.ssi_signo;
