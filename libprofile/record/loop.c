@@ -225,7 +225,11 @@ void recorder_await_command(struct recorder *recorder)
 		[POLL_EXIT] = { command->exit_fd, POLLIN, 0 },
 		[POLL_SIGNAL] = { command->signal_fd, POLLIN, 0 },
 	};
+	struct stream *stream;
 
+	/* With no reader, they would hold up a lossless command, and "pmusamp ctl". */
+	for_each_stream(stream, recorder)
+		stream_close(stream);
 	while (command->pid && command->released &&
 	       command->interruptions < 2) {
 		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
