@@ -300,8 +300,7 @@ static int record(const struct recorder_options *options)
 	else
 		record_summarise(&recorder, quiet);
 	if (err && has_file)
-		cli_say("sampling has stopped; %s holds what was written before",
-			options->path);
+		record_say_what_is_left(&recorder);
 	if (err)
 		recorder_await_command(&recorder);
 	status = exit_status(&recorder, err);

@@ -126,10 +126,18 @@ static void say_stream(const struct stream *stream)
 		stream_is_timed(stream) ? " ns" : "", method_of(stream));
 }
 
+/* As the user named it, unless it has been moved. */
+static const char *path_of(const struct recorder *recorder, char text[PATH_MAX])
+{
+	return output_is_at_path(&recorder->output) ?
+		       recorder->options->path :
+		       output_where(&recorder->output, text);
+}
+
 static void say_times(const struct recorder *recorder)
 {
 	const struct note_times *times = &recorder->times;
-	char window[48] = "", split[96] = "", size[16];
+	char window[48] = "", split[96] = "", size[16], path[PATH_MAX];
 
 	if (times->on < times->wall)
 		snprintf(window, sizeof(window), ", %.3f s of it sampled",
@@ -139,8 +147,20 @@ static void say_times(const struct recorder *recorder)
 			 ", %.3f s on a CPU, %.3f s asleep or waiting",
 			 seconds(times->cpu),
 			 seconds(times->on - MIN(times->cpu, times->on)));
-	cli_say("wrote %s (%s): %.3f s elapsed%s%s", recorder->options->path,
+	cli_say("wrote %s (%s): %.3f s elapsed%s%s", path_of(recorder, path),
 		size_of(recorder, size), seconds(times->wall), window, split);
+}
+
+static const char *why_full(const struct stream *stream)
+{
+	const struct sampler_request *request = &stream->request;
+
+	if (stream->off_cpu)
+		return "the ring was full; use a larger one (-m), or -g";
+	if (request->cpu >= 0 ||
+	    (request->create_flags & PMUSAMP_CREATE_LOSSLESS))
+		return "the ring was full; use a larger one (-m), or a longer period (-c)";
+	return "the ring was full; use a larger one (-m), a longer period (-c), or --lossless";
 }
 
 static void warn_of_losses(const struct stream *stream)
@@ -151,9 +171,7 @@ static void warn_of_losses(const struct stream *stream)
 		"they shared records with another user of PEBS; sample one precise event at a time";
 
 	if (tally.lost_full >= tally.lost_collided)
-		why = stream->off_cpu ?
-			      "the ring was full; use a larger one (-m), or -g" :
-			      "the ring was full; use a larger one (-m), a longer period (-c), or --lossless";
+		why = why_full(stream);
 	if (tally.lost_masked > lost / 2)
 		why = "the format masked sampling; use another";
 	if (lost)
@@ -175,6 +193,15 @@ static void warn_of_losses(const struct stream *stream)
 		cli_say("warning: %" PRIu64
 			" records of the format %s are no samples, and are not in the profile; read them with libpmusamp",
 			stream->written.foreign, stream->sampler.format);
+}
+
+static const char *why_broken(const struct stream *stream)
+{
+	if (stream->stacks == NOTE_STACKS_DWARF)
+		return "unwinding tables; build with -fasynchronous-unwind-tables, or use -g";
+	if (stream_has_totals(stream))
+		return "frame pointers; build with -fno-omit-frame-pointer";
+	return "frame pointers; use --call-graph dwarf, or build with -fno-omit-frame-pointer";
 }
 
 static void warn_of_stacks(const struct recorder *recorder,
@@ -201,10 +228,7 @@ static void warn_of_stacks(const struct recorder *recorder,
 	if (is_notable(written->broken, written->samples))
 		cli_say("warning: %.1f%% of the stacks of %s break off in code without %s",
 			percent(written->broken, written->samples),
-			stream_name(stream),
-			is_dwarf ?
-				"unwinding tables; build with -fasynchronous-unwind-tables, or use -g" :
-				"frame pointers; use --call-graph dwarf, or build with -fno-omit-frame-pointer");
+			stream_name(stream), why_broken(stream));
 }
 
 static const char *why_thin(const struct recorder *recorder,
@@ -280,4 +304,17 @@ void record_summarise(const struct recorder *recorder, bool quiet)
 			explain_thin(recorder, stream);
 	}
 	explain_ending(recorder);
+}
+
+void record_say_what_is_left(const struct recorder *recorder)
+{
+	char path[PATH_MAX];
+
+	/* A draft is about to be removed. */
+	if (recorder->output.draft || output_is_removed(&recorder->output))
+		cli_say("sampling has stopped, and %s is not written",
+			recorder->options->path);
+	else
+		cli_say("sampling has stopped; %s holds what was written before",
+			path_of(recorder, path));
 }

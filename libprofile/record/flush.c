@@ -168,8 +168,22 @@ int recorder_flush(struct recorder *recorder, enum unfinished unfinished)
 	return 0;
 }
 
+/* A "make clean" must not take the profile of the build that follows it. */
+static int restore(struct recorder *recorder)
+{
+	if (!output_is_removed(&recorder->output))
+		return 0;
+	recorder_notice(recorder, "%.300s was removed; writing it again",
+			recorder->output.path);
+	return rewrite_merged(recorder);
+}
+
 int recorder_finish(struct recorder *recorder, enum note_ending ending)
 {
+	const int err = restore(recorder);
+
+	if (err)
+		return err;
 	compact(recorder);
 	recorder->times.ending = ending;
 	recorder->times.lost_sideband =

@@ -53,6 +53,24 @@ static int open_draft(struct output *output)
 	return err;
 }
 
+/* It is the file that is renamed, and not a link such as /dev/stdout. */
+static int follow_link(struct output *output, const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) || !S_ISLNK(status.st_mode))
+		return 0;
+	/* Only a file that exists has a real path. */
+	if (access(path, F_OK)) {
+		const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+		if (fd < 0)
+			return refuse_file("create", path);
+		close(fd);
+	}
+	return realpath(path, output->path) ? 0 : refuse_file("follow", path);
+}
+
 int output_open(struct output *output, const char *path, size_t start)
 {
 	struct stat status;
@@ -62,24 +80,49 @@ int output_open(struct output *output, const char *path, size_t start)
 	if (!output->buffer)
 		return refuse_memory();
 	snprintf(output->path, sizeof(output->path), "%s", path);
-	if (stat(path, &status))
-		return errno == ENOENT ? open_draft(output) :
-					 refuse_file("create", path);
-	if (!S_ISREG(status.st_mode))
+	if (stat(path, &status)) {
+		if (errno != ENOENT)
+			return refuse_file("create", path);
+	} else if (!S_ISREG(status.st_mode)) {
 		return open_device(output, &status);
-	/* It is the file that is renamed, and not a link such as /dev/stdout. */
-	if (!lstat(path, &status) && S_ISLNK(status.st_mode) &&
-	    !realpath(path, output->path))
-		return refuse_file("follow", path);
-	return open_draft(output);
+	}
+	return follow_link(output, path) ?: open_draft(output);
 }
 
-static bool is_at_path(const struct output *output)
+int output_check_rival(const struct output *output)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	bool is_locked;
+	int fd;
+
+	if (output->is_device)
+		return 0;
+	fd = open(output->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	is_locked = !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+	close(fd);
+	if (!is_locked)
+		return 0;
+	return pmusamp_refuse(
+		PMUSAMP_REASON_BAD_VALUE, EBUSY,
+		"\"%.150s\" is still being recorded; name another file with -o, or stop the recorder that \"pmusamp ctl list\" shows",
+		output->path);
+}
+
+bool output_is_at_path(const struct output *output)
 {
 	struct stat there, own;
 
 	return !stat(output->path, &there) && !fstat(output->fd, &own) &&
 	       there.st_dev == own.st_dev && there.st_ino == own.st_ino;
+}
+
+bool output_is_removed(const struct output *output)
+{
+	struct stat own;
+
+	return !output->is_device && !fstat(output->fd, &own) && !own.st_nlink;
 }
 
 static int keep_as_old(const char *path)
@@ -101,7 +144,7 @@ int output_publish(struct output *output, const struct output *predecessor)
 
 	if (!output->draft)
 		return 0;
-	if (!predecessor || !is_at_path(predecessor))
+	if (!predecessor || !output_is_at_path(predecessor))
 		err = keep_as_old(output->path);
 	if (!err && rename(output->draft, output->path))
 		err = refuse_file("create", output->path);
@@ -118,7 +161,7 @@ int output_set_aside(const struct output *output)
 	unsigned int number = 0;
 	struct stat status;
 
-	if (!is_at_path(output))
+	if (!output_is_at_path(output))
 		return 0;
 	do
 		snprintf(name, sizeof(name), "%s.%u", output->path, ++number);

@@ -24,6 +24,8 @@ struct output {
 
 /* Begins a draft beside @path, whose records start at the offset @start. */
 int output_open(struct output *output, const char *path, size_t start);
+/* Refuses if another recorder is writing the file that the draft is to replace. */
+int output_check_rival(const struct output *output);
 /*
  * Gives the draft its path. A file that is there becomes PATH.old, unless it is
  * the @predecessor, which may be NULL.
@@ -34,6 +36,9 @@ int output_set_aside(const struct output *output);
 /* Removes a draft. */
 void output_close(struct output *output);
 
+/* Anyone may move or remove the file while it is written. */
+bool output_is_at_path(const struct output *output);
+bool output_is_removed(const struct output *output);
 /* Where the file is now, from the root. Returns @name. */
 const char *output_where(const struct output *output, char name[PATH_MAX]);
 

@@ -118,6 +118,8 @@ static int begin_file(struct recorder *recorder)
 		err = output_open(output, recorder->options->path,
 				  recorder->head.size);
 	if (!err)
+		err = output_check_rival(output);
+	if (!err)
 		err = describe_what_exists(recorder) ?: output_write(output);
 	return err ?: head_write(recorder, output);
 }

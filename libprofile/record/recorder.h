@@ -91,7 +91,7 @@ int recorder_start(struct recorder *recorder,
 		   const struct recorder_options *options);
 /* Records to the end. If that fails, sampling stops and the file stays valid. */
 int recorder_follow(struct recorder *recorder);
-/* After such a failure, lets the command run to its end. */
+/* After a failure of either, closes the streams and lets the command end. */
 void recorder_await_command(struct recorder *recorder);
 void recorder_close(struct recorder *recorder);
 
@@ -135,7 +135,7 @@ int recorder_finish(struct recorder *recorder, enum note_ending ending);
 
 /* rewrite.c */
 
-/* Replaces a file of totals by one that has each of them once. */
+/* Replaces the file by a copy, which has each total once. */
 int rewrite_merged(struct recorder *recorder);
 /* Begins a file that has no samples, but all that later samples need. */
 int rewrite_empty(struct recorder *recorder, struct output *fresh);

@@ -30,6 +30,7 @@ static bool is_not_total(const struct recorder *recorder,
 			 const struct perf_event_header *record)
 {
 	return record->type != PERF_RECORD_SAMPLE ||
+	       !stream_has_totals(recorder->streams) ||
 	       (recorder->options->off_cpu &&
 		*(const uint64_t *)(record + 1) == recorder->nr_streams);
 }
