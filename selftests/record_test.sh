@@ -57,6 +57,12 @@ daemon() {
 		stock_table && says ' in_daemon '
 }
 
+# It does its work only once the recorder has said that it waits.
+daemon_to_its_end() {
+	begin -c 3001 sh -c '(setsid sh -c "until grep -q waiting /tmp/said; do sleep 0.2; done
+		exec shares 300" &); exit 3' && ends 3 && ours && says ' sixty_percent ' ' ten_percent '
+}
+
 sleeper() {
 	sleep 600 &
 	record -p $! -- sleep 1 && kill $! &&
@@ -176,6 +182,14 @@ stalled_reader() {
 		says "^# Total Lost Samples: $lost\$" "Processed $taken samples and lost"
 }
 
+# No cure may be an option that would then be refused.
+cures_apply() {
+	record -a -m 1 -e instructions:u -c 1009 -- sh -c 'kill -STOP $PPID; shares 100; kill -CONT $PPID' &&
+		says 'the ring was full' && never_says lossless &&
+		record -g --format histogram -c 20011 shares 100 && says 'break off.*; build with' &&
+		never_says dwarf
+}
+
 lossless() {
 	record --lossless -m 1 -c 3001 stories swarm 1 && never_says warning && ours &&
 		says ' 0 lost$' ' in_swarm '
@@ -204,6 +218,49 @@ keeps_the_last() {
 		[ "$(echo perf.data*)" = 'perf.data perf.data.old' ] && [ "$(stat -c %a perf.data)" = 600 ] &&
 		ln -s perf.data link && record -o link true && [ -L link ] && cmp second perf.data.old &&
 		record -o /dev/null true && [ -c /dev/null ]
+}
+
+link_to_nothing() {
+	ln -s later early && record -o early true && [ -L early ] && [ -s later ] && [ ! -e later.old ]
+}
+
+two_recorders() {
+	rm -f perf.data.old
+	begin sleep 600 || return
+	refuses 'still being recorded; name another' touch ran
+	refused=$?
+	kill "$recorder" && ends 143 && [ "$refused" = 0 ] && [ "$(echo perf.data*)" = perf.data ]
+}
+
+# meanwhile COMMAND OPTION...: the command runs once there are samples in the file.
+meanwhile() {
+	deed=$1
+	shift
+	record -c 3001 "$@" sh -c "shares 300; pmusamp ctl dump \$PPID; $deed"
+}
+
+moved_or_removed() {
+	meanwhile 'mv perf.data moved' && says "wrote $PWD/moved " &&
+		meanwhile 'rm perf.data' && says 'was removed' 'wrote perf.data' && written=$(samples_said) &&
+		stock_table && says ' sixty_percent ' && near samples "$(samples_in)" "$written" 0 &&
+		mkdir gone && ! meanwhile 'rm -r gone' -o gone/data >/dev/null &&
+		says 'gone/data is not written' && never_says 'wrote|holds'
+}
+
+# The command has started by then. It must neither be held back, nor wait for an answer.
+cannot_keep_the_last() {
+	echo precious >stuck && mkdir -p stuck.old &&
+		exits 1 pmusamp record --lossless -m 1 -c 3001 -o stuck \
+			sh -c 'timeout -s KILL 60 shares 300 && pmusamp ctl dump $PPID' &&
+		says 'cannot keep the last profile' 'neither has nor is sampled' &&
+		grep -qx precious stuck && [ "$(echo stuck*)" = 'stuck stuck.old' ]
+}
+
+# Neither signal reaches the command by itself.
+terminal_signals() {
+	exits 130 keyboard pmusamp record setsid sh -c 'echo Ctrl-C; exec sleep 60' &&
+		exits 129 keyboard pmusamp record sh -c 'echo Hang up; exec sleep 60' &&
+		pmusamp report 2>&1 | grep -q 'exit status 129'
 }
 
 terminal() {
@@ -289,6 +346,7 @@ ktap_test 'never switched on' never_switched_on
 ktap_test 'dump and zero' zeroed
 ktap_test 'dump and zero of a histogram' zeroed --format histogram
 ktap_test 'a daemon, stopped with SIGINT' daemon
+ktap_test 'a daemon, to its end' daemon_to_its_end
 ktap_test 'a sleeping process is explained' sleeper
 ktap_test 'off-CPU time, with stacks' off_cpu
 ktap_test 'preemption is no sleep, and an unfinished sleep is one' off_cpu_edges
@@ -302,9 +360,15 @@ ktap_test 'SIGTERM leaves a whole profile' signalled TERM 143
 ktap_test 'SIGKILL leaves what was flushed' killed
 ktap_test 'a full disk leaves what fitted' full_disk
 ktap_test '200 threads, the smallest ring and a stalled reader' stalled_reader
+ktap_test 'the cures for CPUs and for histograms' cures_apply
 ktap_test 'lossless, with the smallest ring' lossless
 ktap_test 'memory is flat' flat_memory
 ktap_test 'the last profile is kept' keeps_the_last
+ktap_test 'a link to a file that is not there yet' link_to_nothing
+ktap_test 'a profile that is being recorded is not replaced' two_recorders
+ktap_test 'a profile that is moved or removed meanwhile' moved_or_removed
+ktap_test 'the last profile cannot be kept' cannot_keep_the_last
+ktap_test 'a hang-up, and Ctrl-C for another process group' terminal_signals
 ktap_test 'progress and Ctrl-C on a terminal' terminal
 ktap_test 'periods and frequencies' periods
 ktap_test 'bad options are refused before the command runs' bad_options

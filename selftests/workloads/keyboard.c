@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * keyboard COMMAND...: runs a command on a terminal and copies its output,
- * typing Ctrl-C after each line that holds "Ctrl-C". Exits as the command did.
+ * typing Ctrl-C after each line that holds "Ctrl-C", and closing the terminal
+ * after one that holds "Hang up". Exits as the command did.
  */
 #include <err.h>
 #include <pty.h>
@@ -39,6 +40,10 @@ int main(int argc, char **argv)
 		if (strstr(line, "Ctrl-C") &&
 		    write(terminal, &modes.c_cc[VINTR], 1) != 1)
 			err(2, "cannot type");
+		if (strstr(line, "Hang up")) {
+			fclose(screen);
+			break;
+		}
 	}
 	if (waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
 		errx(2, "%s was killed", argv[1]);
