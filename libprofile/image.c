@@ -4,6 +4,7 @@
 #include <search.h>
 #include <unistd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "image.h"
 #include "names/debuginfo.h"
@@ -202,4 +203,21 @@ int image_bare_name(const struct image *image, const char **name)
 
 	*name = image_name(image) + bracketed;
 	return length - 2 * bracketed;
+}
+
+bool is_anonymous_memory(const char *path)
+{
+	static const char *const shared[] = { "/dev/zero", "/anon_hugepage",
+					      "/SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		if (!strncmp(path, shared[i], strlen(shared[i])))
+			return true;
+	return !strcmp(path, "//anon");
+}
+
+bool is_jit_memory(const char *path, uint32_t protection)
+{
+	return (protection & PROT_EXEC) &&
+	       (is_anonymous_memory(path) || !strcmp(path, "[heap]"));
 }

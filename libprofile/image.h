@@ -80,6 +80,10 @@ struct images {
 	unsigned int nr_held; /* files kept open since they were mapped */
 };
 
+/* What perf's name for a mapping says of it. @protection is PROT_*. */
+bool is_anonymous_memory(const char *path);
+bool is_jit_memory(const char *path, uint32_t protection);
+
 /* Finds or adds an image. @pid has just mapped it, or is 0. NULL if no memory. */
 struct image *images_get(struct images *images, const struct image_key *key,
 			 uint32_t pid);

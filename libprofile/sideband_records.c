@@ -29,7 +29,7 @@ struct image_key sideband_key(const struct mmap2_record *record)
 
 	if (is_our_vdso(record)) {
 		key.kind = IMAGE_VDSO;
-	} else if (!strcmp(record->path, "//anon")) {
+	} else if (is_anonymous_memory(record->path)) {
 		key.kind = IMAGE_MEMORY;
 		key.path = starts_heap(record) ? "[heap]" : "[anonymous]";
 	} else if (record->path[0] != '/') {
@@ -48,8 +48,7 @@ struct image_key sideband_key(const struct mmap2_record *record)
 static int apply_mmap(struct space *space, const struct mmap2_record *record)
 {
 	const struct image_key key = sideband_key(record);
-	const bool is_jit = (record->protection & PROT_EXEC) &&
-			    !strcmp(record->path, "//anon");
+	const bool is_jit = is_jit_memory(record->path, record->protection);
 	struct mapping mapping = {
 		.pid = record->pid,
 		.start = record->start,

@@ -39,13 +39,6 @@ static bool starts_with(const char *text, const char *start)
 	return !strncmp(text, start, strlen(start));
 }
 
-static bool is_anonymous(const char *path)
-{
-	return !strcmp(path, "//anon") || starts_with(path, "/dev/zero") ||
-	       starts_with(path, "/anon_hugepage") ||
-	       starts_with(path, "/SYSV");
-}
-
 static struct image_key identify(struct reader *reader,
 				 const struct mmap2_record *map,
 				 enum image_kind kind, const char *path)
@@ -76,10 +69,9 @@ static struct image *user_image(struct reader *reader,
 	struct images *images = &reader->recording->space.images;
 	struct image_key key = { .kind = IMAGE_MEMORY, .path = path };
 
-	if (map->protection & PROT_EXEC &&
-	    (is_anonymous(path) || !strcmp(path, "[heap]")))
+	if (is_jit_memory(path, map->protection))
 		return images_get_jit(images, map->pid);
-	if (is_anonymous(path)) {
+	if (is_anonymous_memory(path)) {
 		key.path = "[anonymous]";
 	} else if (!strcmp(path, "[vdso]")) {
 		const char *machine = reader->recording->machine;
