@@ -121,7 +121,6 @@ void head_losses(FILE *out, const struct pmusamp_tally *tally)
 	print_loss(out, tally->lost_collided,
 		   "shared a record with another user of PEBS");
 	print_loss(out, tally->lost_masked, "came while sampling was masked");
-	print_loss(out, tally->lost_stopped, "came while sampling was stopped");
 	if (tally->throttles)
 		head_line(
 			out, "Throttled:",

@@ -113,7 +113,7 @@ static void print_methods(FILE *out, const struct sampler *sampler)
 		}
 		snprintf(prefix, sizeof(prefix),
 			 "%.40s: %llu samples in %.3f s; ", type->name,
-			 sampler->inspect[counter].out_tally.taken,
+			 sampler->inspect[counter].out_tally.delivered,
 			 seconds(sampler->counts[counter].out_time_running));
 		print_method(out, prefix, &sampler->inspect[counter]);
 	}

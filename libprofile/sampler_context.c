@@ -248,7 +248,13 @@ int sampler_read(struct sampler *sampler)
 
 int sampler_stop(struct sampler *sampler)
 {
-	return pmusamp_unload(sampler->context) ?: sampler_read(sampler);
+	const int err = pmusamp_unload(sampler->context) ?:
+							   sampler_read(sampler);
+
+	/* A tree that is still running takes a few more, which the profile does not miss. */
+	sampler->tally.taken -= sampler->tally.lost_stopped;
+	sampler->tally.lost_stopped = 0;
+	return err;
 }
 
 void sampler_close(struct sampler *sampler)

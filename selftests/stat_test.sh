@@ -97,6 +97,7 @@ mistakes() {
 		refuses 'processes or CPUs' -a -p 1 &&
 		refuses 'nothing to count' -e cycles &&
 		refuses 'cannot write "/no/file"' -o /no/file touch /tmp/ran &&
+		exits 127 pmusamp stat -o /tmp/counts /no/command &&
 		[ ! -e /tmp/ran ] && grep -q kept /tmp/counts
 }
 

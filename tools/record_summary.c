@@ -249,6 +249,8 @@ static const char *why_thin(const struct recorder *recorder,
 		return "the program was mostly asleep or waiting; --off-cpu shows where, and a shorter period (-c) samples the rest more often";
 	if (!tally.count)
 		return "it did not occur where it was counted; \"pmusamp list\" shows other events";
+	if (stream->sampler.counters->period == 1)
+		return "each occurrence is a sample already; record for longer";
 	return "use a shorter period (-c), or record for longer";
 }
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "command.h"
@@ -248,16 +249,28 @@ static int count(struct run *run)
 					     run->set.nr_counters);
 }
 
+static int make_empty(FILE *file)
+{
+	/* EINVAL says that it is a pipe or a device. */
+	if (ftruncate(fileno(file), 0) && errno != EINVAL)
+		return refuse_system("empty the output file");
+	return 0;
+}
+
 static int count_and_print(struct run *run)
 {
 	const char *const path = run->options.output;
-	/* Not before the load has worked, since this empties the file. */
-	FILE *const out = path ? fopen(path, "we") : stderr;
+	/* It keeps what it holds until there are counts to replace that. */
+	FILE *const out = path ? fopen(path, "ae") : stderr;
 	int err;
 
 	if (out) {
 		stat_warn_of_limits(&run->set);
-		err = count(run) ?: stat_print(out, &run->set, run->seconds);
+		err = count(run);
+		if (!err && path)
+			err = make_empty(out);
+		if (!err)
+			err = stat_print(out, &run->set, run->seconds);
 		if (!path || !fclose(out) || err)
 			return err;
 	}

@@ -207,7 +207,7 @@ static void print_counter(FILE *out, const struct recorded_counter *counter)
 	if (counter->core_type[0])
 		snprintf(prefix, sizeof(prefix),
 			 "%.40s: %llu samples in %.3f s; ", counter->core_type,
-			 counter->tally.taken,
+			 counter->tally.delivered,
 			 seconds(counter->tally.time_running));
 	head_method(out, prefix, counter->how.method, counter->tally.interrupts,
 		    counter->why_unbatched);
