@@ -39,7 +39,7 @@ static const struct generation {
 	{ 106, 4, "r81d0", true, false }, /* icelake */
 	{ 143, 4, "r81d0", true, true }, /* sapphirerapids */
 	{ 151, 4, "r81d0", true, true }, /* alderlake */
-	{ 173, 5, "r81d0", true, true }, /* graniterapids */
+	{ 173, 5, "r81d0", true, false }, /* graniterapids */
 	{ 189, 6, "r81d0", true, false }, /* lunarlake */
 	{ 250, 5, NULL, false, false }, /* unknown */
 };
