@@ -50,7 +50,7 @@ through_a_signal() {
 wide_frame() {
 	stacks --call-graph dwarf callers wide &&
 		says "warning: ($most)\\.[0-9]% of the stacks .* are cut.*dwarf,65528" &&
-		ours && says 'were deeper than' && splits ';wide' && never_says ';main;wide;work' &&
+		ours && says 'were deeper than' && splits ';wide' && never_says ';_start;.*;wide;work' &&
 		stacks --call-graph dwarf,65528 callers wide && never_says 'are cut' &&
 		splits ';_start;.*;main;wide'
 }
