@@ -22,17 +22,36 @@ reads() {
 		near 'our samples' "$(samples_in)" "$written" 0
 }
 
-# These two judge the last profile. The loop is on lines 18 and 19.
+# These judge the last profile. The loop is on lines 18 and 19.
 script_has_every_sample() {
 	ours && written=$(samples_in) && stock script -F comm,tid,cpu,time,period,ip,sym --ns &&
 		near samples "$(grep -c '^ *shares ' "$report")" "$written" 0 &&
 		awk '{ print $4 + 0 }' "$report" | sort -c -n
 }
 
+script_gives_the_shares() {
+	stock script -F period,ip,sym &&
+		near sixty_percent "$(awk '{ all += $1 } $3 == "sixty_percent" { own += $1 }
+			END { print 100 * own / all }' "$report")" 60 2
+}
+
 annotate_finds_the_loop() {
 	stock annotate --stdio --no-source sixty_percent &&
 		near 'in the loop' "$(awk '$2 == ":" && $4 ~ /^(mov|sub|jne)$/ { sum += $1 }
 			END { print sum }' "$report")" 100 1
+}
+
+# every_reader NAME METHOD OPTION...
+every_reader() {
+	case_name=$1
+	shift
+	ktap_test "$case_name: perf report" reads "$@"
+	ktap_test "$case_name: perf script" script_gives_the_shares
+	if [ "$(uname -m)" = x86_64 ]; then
+		ktap_test "$case_name: perf annotate" annotate_finds_the_loop
+	else
+		ktap_skip "$case_name: perf annotate" 'this guest has no objdump'
+	fi
 }
 
 histogram_stays_small() {
@@ -100,13 +119,11 @@ falls_back() {
 case $kind in
 pebs)
 	stay_patched
-	ktap_test 'default' reads 'counter interrupts' --format default -c 6007
-	ktap_test 'pebs, a record at a time' reads 'PEBS a record at a time' --batch off -c 6007
-	ktap_test 'pebs, in batches' reads 'PEBS in batches' --format pebs -c 3001
+	every_reader 'default' 'counter interrupts' --format default -c 6007
+	every_reader 'pebs, a record at a time' 'PEBS a record at a time' --batch off -c 6007
+	every_reader 'pebs, in batches' 'PEBS in batches' --format pebs -c 3001
 	ktap_test 'perf script has every sample, in order' script_has_every_sample
-	ktap_test 'perf annotate finds the loop' annotate_finds_the_loop
-	ktap_test 'histogram' reads 'PEBS in batches' --format histogram -c 3001
-	ktap_test 'perf annotate reads totals' annotate_finds_the_loop
+	every_reader 'histogram' 'PEBS in batches' --format histogram -c 3001
 	ktap_test 'a histogram stays small' histogram_stays_small
 	ktap_test 'a histogram has each total once' histogram_merges_flushes
 	ktap_test 'two files at one address' histogram_owns_up
@@ -114,7 +131,7 @@ pebs)
 	ktap_test 'two events' two_events
 	;;
 netburst)
-	ktap_test 'pebs_p4' reads 'PEBS in batches' --format pebs_p4 -c 1009
+	every_reader 'pebs_p4' 'PEBS in batches' --format pebs_p4 -c 1009
 	ktap_test 'perf script has every sample, in order' script_has_every_sample
 	;;
 none)
