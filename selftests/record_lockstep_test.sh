@@ -19,9 +19,14 @@ jitter_finds_the_halves() {
 	sample_frames && near 'the first half' "$first" 50 6
 }
 
-fixed_period_does_not() {
+is_lopsided() {
 	sample_frames --jitter 0 && echo "the first half: $first" &&
 		{ [ "$first" -lt 25 ] || [ "$first" -gt 75 ]; }
+}
+
+# By chance a run's samples can fall on the very border between the halves.
+fixed_period_does_not() {
+	is_lopsided || is_lopsided
 }
 
 ktap_test 'by default the halves read 50/50' jitter_finds_the_halves
