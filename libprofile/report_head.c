@@ -162,6 +162,11 @@ static void explain_few(FILE *out, const struct pmusamp_profile *profile)
 	    events / 10 > sampler->counters->period)
 		fputs("PEBS recorded none of them; add :precise=0 to the event for counter interrupts.\n",
 		      out);
+	else if (sampler->way == WAY_INTERRUPT && machine_is_netburst() &&
+		 !sampler->tally.taken &&
+		 events / 10 > sampler->counters->period)
+		fputs("Linux may not start this CPU's counter interrupts until a thread is switched out; use PEBS, or -e cpu-clock.\n",
+		      out);
 	else if (sampler_cpu_time(sampler) < profile->wall_time / 10)
 		fputs("The program was mostly asleep or waiting, which is not sampled.\n",
 		      out);

@@ -5,8 +5,9 @@
 . ktap.sh
 . report.sh
 
+# Linux's NetBurst driver may not sample a thread until it has been switched out on that CPU.
 interrupts() {
-	profile -c 3001 shares 1500 &&
+	profile -c 3001 taskset 1 sh -c 'sleep 0.1; sleep 0.1; exec shares 1500' &&
 		says '^Event: +instructions in user mode, format default' '^Fallback: +no PEBS: .' \
 			'^Method: +counter interrupts' '^Addresses: +inexact' && reads_60_30_10 2
 }

@@ -56,10 +56,19 @@ reads_60_30_10() {
 		near ten_percent "$(share ten_percent)" 10 "$1"
 }
 
+has_asleep_child() {
+	read -r sleeper _ <"/proc/$1/task/$1/children"
+	grep -qs '(sleep) S' "/proc/$sleeper/stat" && grep -qs ') S ' "/proc/$1/stat"
+}
+
 # The first user of perf or of batches makes the kernel patch its code, which takes an emulator
 # a second. An idle user that lasts until the script ends spares the others that.
 stay_patched() {
 	smpl_pebs sleep 1000 >/dev/null 2>&1 &
 	idle=$!
 	trap 'kill "$idle"; wait "$idle"' EXIT
+	# Its start-up would show in the counts of a CPU.
+	until ! kill -0 "$idle" 2>/dev/null || has_asleep_child "$idle"; do
+		sleep 0.1
+	done
 }
