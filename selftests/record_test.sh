@@ -203,11 +203,11 @@ flat_memory() {
 		pmusamp ctl dump $PPID >/dev/null
 		awk "/^RssAnon/ { print \"kB\", \$2 }" /proc/$PPID/status
 	done' || return
-	first=$(awk '/^kB/ { print $2; exit }' "$report")
-	last=$(awk '/^kB/ { kb = $2 } END { print kb }' "$report")
-	echo "$(samples_said) samples; $first kB after one round, $last kB after ten"
-	# A cache of 512 kB takes its pages as it fills.
-	[ "$(samples_said)" -gt 150000 ] && [ $((last - first)) -lt 640 ]
+	echo "$(samples_said) samples; kB after each round: $(sed -n 's/^kB //p' "$report" | xargs)"
+	# A leak shows in every round. A file's symbols, read at its first sample, and a larger
+	# drain show in one. A cache of 512 kB takes its pages as it fills.
+	usual=$(awk '/^kB/ { if (last) print $2 - last; last = $2 }' "$report" | sort -n | sed -n 5p)
+	[ "$(samples_said)" -gt 150000 ] && [ "$usual" -lt 72 ]
 }
 
 keeps_the_last() {
