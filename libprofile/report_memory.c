@@ -48,11 +48,6 @@ static void survey(struct memory *memory)
 	}
 }
 
-static int compare_pointers(const void *a, const void *b)
-{
-	return compare_u64((uintptr_t)a, (uintptr_t)b);
-}
-
 static int compare_keys(const void *left, const void *right, void *view)
 {
 	const unsigned int by = *(const unsigned int *)view;

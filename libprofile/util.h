@@ -39,6 +39,11 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
+static inline int compare_pointers(const void *a, const void *b)
+{
+	return compare_u64((uintptr_t)a, (uintptr_t)b);
+}
+
 /*
  * Makes room for @needed items. Returns the array, which may have moved, or
  * NULL with the old one intact.

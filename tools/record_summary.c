@@ -5,20 +5,14 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "head.h"
 #include "record.h"
 
-/* Fewer say nothing about shares. */
-#define THIN_SAMPLES 100
 /* Less than this share of the stacks, or of the time, is not worth a warning. */
 #define NOTABLE_SHARE 0.01
 #define PROGRESS_COLUMNS 40
 
 static bool shows_progress;
-
-static double seconds(uint64_t nanoseconds)
-{
-	return (double)nanoseconds / NS_PER_SECOND;
-}
 
 static double percent(uint64_t part, uint64_t whole)
 {
@@ -260,7 +254,7 @@ static void explain_thin(const struct recorder *recorder,
 	const struct note_tally tally = stream_tally(stream);
 
 	/* With a period of 1, few samples are still all that there were. */
-	if (stream->off_cpu || stream->written.samples >= THIN_SAMPLES ||
+	if (stream->off_cpu || stream->written.samples >= FEW_SAMPLES ||
 	    tally_lost(&tally) ||
 	    (stream->written.samples && stream->sampler.counters->period == 1))
 		return;

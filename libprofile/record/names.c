@@ -38,11 +38,6 @@ void names_free(struct names *names)
 	free(names->seen);
 }
 
-static int compare_pointers(const void *a, const void *b)
-{
-	return compare_u64((uintptr_t)a, (uintptr_t)b);
-}
-
 /* Returns 1 for a symbol or an image that had not been met. */
 static int meet(struct names *names, const void *thing)
 {
