@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.." || exit
 . selftests/lib/report.sh
 
 build=$(realpath -m "${PMUSAMP_BUILD:-build}")
-make -s O="${PMUSAMP_BUILD:-build}" user || exit
+selftests/vm/make user || exit
 PATH=$build/bin:$PWD/selftests/lib:$PATH
 libc=$(realpath "$(cc -print-file-name=libc.so.6)")
 work=$(mktemp -d)

@@ -4,5 +4,5 @@
 set -eu
 cd "$(dirname "$0")/../.."
 build=${PMUSAMP_BUILD:-build}
-make -s O="$build" "$build/bin/pmusamp" "$build/selftests/workloads/squeeze"
+selftests/vm/make "$build/bin/pmusamp" "$build/selftests/workloads/squeeze"
 PYTHONPATH=selftests exec python3 -B -m report "$@"

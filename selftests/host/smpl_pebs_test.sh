@@ -20,7 +20,7 @@ make_run() {
 
 # Leaves "FUNCTION PERCENT" for the eight functions with the most instructions of their own.
 count_instructions() {
-	make -s O="$build" "$squeeze" &&
+	selftests/vm/make "$squeeze" &&
 		valgrind -q --tool=callgrind --callgrind-out-file="$work/counts" \
 			"$squeeze" "$input" 3 &&
 		callgrind_annotate --auto=no --show-percs=no --threshold=100 "$work/counts" |

@@ -11,7 +11,7 @@ cd "$(dirname "$0")/../.." || exit
 . selftests/lib/report.sh
 
 build=${PMUSAMP_BUILD:-build}
-make -s O="$build" "$build/bin/pmusamp" || exit
+selftests/vm/make "$build/bin/pmusamp" || exit
 profile=selftests/fixtures/format1.data
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
