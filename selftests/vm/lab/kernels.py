@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: MIT
-"""Debian's kernels: their images, their headers and a few files of their source."""
+"""The lab's kernels: their images, their headers and a few files of their source."""
 
 import shutil
 import struct
 import subprocess
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import kbuild
 from .apt import Archive
 from .arch import AMD64, ARM64, I386, Arch
-from .host import cached, say, tool
+from .host import LabError, cached, say
 
-SOURCE = "linux-source-6.12"
 SOURCE_FILES = (
     "scripts/checkpatch.pl",
     "scripts/const_structs.checkpatch",
@@ -22,11 +23,9 @@ SOURCE_FILES = (
 
 
 @dataclass(frozen=True)
-class Kernel:
+class Kernel(ABC):
     name: str
     arch: Arch
-    # Names the metapackages that follow the series' newest ABI.
-    flavour: str
 
     def headers(self) -> Path:
         """The directory to give as KDIR."""
@@ -36,6 +35,33 @@ class Kernel:
         """What to boot. Only the compressed image can move the kernel, but it starts slower."""
         directory = self._directory()
         return directory / ("vmlinux" if self.arch == AMD64 and not kaslr else "vmlinuz")
+
+    @abstractmethod
+    def _directory(self) -> Path:
+        """Holds 'build' and the images."""
+
+
+@dataclass(frozen=True)
+class Built(Kernel):
+    """Compiled here, which takes too long for 'make check'."""
+
+    configs: tuple[str, ...]
+
+    def image(self, kaslr: bool) -> Path:
+        if kaslr:
+            raise LabError(f"Linux {self.name} cannot move, so --kaslr does not apply")
+        return super().image(kaslr)
+
+    def _directory(self) -> Path:
+        return kbuild.build(self.name, self.configs)
+
+
+@dataclass(frozen=True)
+class Packaged(Kernel):
+    """As Debian ships it."""
+
+    # Names the metapackages that follow the series' newest ABI.
+    flavour: str
 
     def _directory(self) -> Path:
         return cached(f"kernels/{self.name}", self._fetch)
@@ -62,11 +88,13 @@ class Kernel:
             f"include $(dir $(realpath $(lastword $(MAKEFILE_LIST))))../{common}/Makefile\n")
 
 
-KERNELS = {kernel.name: kernel for kernel in (
-    Kernel("6.1", AMD64, "amd64"),
-    Kernel("6.12", AMD64, "6.12-amd64"),
-    Kernel("6.1-686-pae", I386, "686-pae"),
-    Kernel("6.1-arm64", ARM64, "arm64"),
+KERNELS: dict[str, Kernel] = {kernel.name: kernel for kernel in (
+    Packaged("6.1", AMD64, "amd64"),
+    Packaged("6.12", AMD64, "6.12-amd64"),
+    Packaged("6.1-686-pae", I386, "686-pae"),
+    Packaged("6.1-arm64", ARM64, "arm64"),
+    Built("6.12-debug", AMD64, ("bare", "debug")),
+    Built("6.12-bare", AMD64, ("bare",)),
 )}
 
 
@@ -85,10 +113,7 @@ def decompress(bzimage: Path, vmlinux: Path) -> None:
 def source() -> Path:
     """A directory with SOURCE_FILES."""
     def fetch(into: Path) -> None:
-        say(f"fetching checkpatch and the kselftest harness from {SOURCE}")
-        Archive(AMD64).unpack([SOURCE], into)
-        tool("tar", "-xf", f"usr/src/{SOURCE}.tar.xz", "--strip-components=1", "--occurrence",
-             *(f"{SOURCE}/{name}" for name in SOURCE_FILES), cwd=into)
-        shutil.rmtree(into / "usr")
+        say(f"fetching checkpatch and the kselftest harness from {kbuild.SOURCE}")
+        kbuild.unpack_source(into, *SOURCE_FILES)
 
     return cached("linux-source", fetch)
