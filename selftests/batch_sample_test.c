@@ -13,7 +13,6 @@
 #include "trial.h"
 
 #define PERIOD 5003UL
-#define TIMEOUT 120
 
 FIXTURE(samples)
 {
@@ -94,7 +93,7 @@ static void expect_true_periods(struct __test_metadata *_metadata,
 	EXPECT_GE(STRIDES_RARE, strides.wrong + strides.skipped);
 }
 
-TEST_F_TIMEOUT(samples, periods_are_true_and_redrawn, TIMEOUT)
+TEST_F(samples, periods_are_true_and_redrawn)
 {
 	trial_run(&self->trial, self->plan, 5000);
 	expect_true_periods(_metadata, &self->trial);
@@ -104,7 +103,7 @@ TEST_F_TIMEOUT(samples, periods_are_true_and_redrawn, TIMEOUT)
 }
 
 /* Its buffer never fills, so no interrupt comes to draw a period. */
-TEST_F_TIMEOUT(samples, periods_are_redrawn_at_switches, TIMEOUT)
+TEST_F(samples, periods_are_redrawn_at_switches)
 {
 	struct trial *const trial = &self->trial;
 
@@ -120,7 +119,7 @@ TEST_F_TIMEOUT(samples, periods_are_redrawn_at_switches, TIMEOUT)
 	EXPECT_LE(50U, count_draws(trial));
 }
 
-TEST_F_TIMEOUT(samples, periods_are_true_across_switches, TIMEOUT)
+TEST_F(samples, periods_are_true_across_switches)
 {
 	struct trial *const trial = &self->trial;
 	pid_t rival;
@@ -158,7 +157,7 @@ static uint64_t perf_now(void)
 /* The module reads the TSC and the clock within 2048 ticks of each other. */
 #define LATE_NS 2500
 
-TEST_F_TIMEOUT(samples, times_are_in_order_and_in_bounds, TIMEOUT)
+TEST_F(samples, times_are_in_order_and_in_bounds)
 {
 	/* A lone record without a TSC is stamped by its interrupt, which skids. */
 	const unsigned int lag = variant->path == TRIAL_UNBATCHED;
@@ -203,7 +202,7 @@ TEST_F_TIMEOUT(samples, times_are_in_order_and_in_bounds, TIMEOUT)
 	EXPECT_EQ(0U, late);
 }
 
-TEST_F_TIMEOUT(samples, records_for_each_interrupt, TIMEOUT)
+TEST_F(samples, records_for_each_interrupt)
 {
 	const bool batched = variant->path != TRIAL_UNBATCHED;
 	struct trial *const trial = &self->trial;
@@ -229,7 +228,7 @@ TEST_F_TIMEOUT(samples, records_for_each_interrupt, TIMEOUT)
 	}
 }
 
-TEST_F_TIMEOUT(samples, throttling_is_reported, TIMEOUT)
+TEST_F(samples, throttling_is_reported)
 {
 	struct trial *const trial = &self->trial;
 
@@ -316,7 +315,7 @@ FIXTURE_TEARDOWN(no_ftrace)
 	EXPECT_TRUE(sysctl_set("ftrace_enabled", 1));
 }
 
-TEST_F_TIMEOUT(no_ftrace, runs_unbatched_and_says_why, TIMEOUT)
+TEST_F(no_ftrace, runs_unbatched_and_says_why)
 {
 	const struct pmusamp_options insisting = {
 		.format = "pebs",

@@ -13,7 +13,6 @@
 #define PERIOD 5003UL
 /* Fewer than any buffer holds. */
 #define FEW 20U
-#define TIMEOUT 120
 
 #define INHERITED_CONTEXT "BATCH_TEST_CONTEXT"
 
@@ -128,30 +127,30 @@ static void check_tree(struct __test_metadata *_metadata,
 	trial_close(&trial);
 }
 
-TEST_F_TIMEOUT(batch, threads_and_children, TIMEOUT)
+TEST_F(batch, threads_and_children)
 {
 	check_tree(_metadata, self->plan, steady, false);
 }
 
-TEST_F_TIMEOUT(batch, threads_that_change_cpus, TIMEOUT)
+TEST_F(batch, threads_that_change_cpus)
 {
 	self->plan.fields = PMUSAMP_FIELD_REGISTERS;
 	check_tree(_metadata, self->plan, roaming, false);
 }
 
-TEST_F_TIMEOUT(batch, threads_that_switch_often, TIMEOUT)
+TEST_F(batch, threads_that_switch_often)
 {
 	self->plan.fields = PMUSAMP_FIELD_REGISTERS;
 	check_tree(_metadata, self->plan, restless, false);
 }
 
-TEST_F_TIMEOUT(batch, flushes_meanwhile, TIMEOUT)
+TEST_F(batch, flushes_meanwhile)
 {
 	self->plan.fields = PMUSAMP_FIELD_REGISTERS;
 	check_tree(_metadata, self->plan, steady, true);
 }
 
-TEST_F_TIMEOUT(batch, stopped_samples_add_up, TIMEOUT)
+TEST_F(batch, stopped_samples_add_up)
 {
 	const struct subject head = family_prepare(roaming);
 	struct trial *const trial = &self->trial;
@@ -193,7 +192,7 @@ static void sample_cpus(struct trial *trial, struct trial_plan plan,
 	trial_collect(trial);
 }
 
-TEST_F_TIMEOUT(batch, whole_cpus, TIMEOUT)
+TEST_F(batch, whole_cpus)
 {
 	struct trial *const trial = &self->trial;
 	uint64_t sum;
@@ -207,7 +206,7 @@ TEST_F_TIMEOUT(batch, whole_cpus, TIMEOUT)
 	EXPECT_LE(trial_count(trial), sum + 2 * (3 * PERIOD / 2));
 }
 
-TEST_F_TIMEOUT(batch, whole_cpus_that_switch_often, TIMEOUT)
+TEST_F(batch, whole_cpus_that_switch_often)
 {
 	self->plan.fields = PMUSAMP_FIELD_REGISTERS;
 	sample_cpus(&self->trial, self->plan, restless);
@@ -233,7 +232,7 @@ static void expect_both_modes(struct __test_metadata *_metadata,
 	EXPECT_EQ(0U, mislabelled);
 }
 
-TEST_F_TIMEOUT(batch, threads_in_kernel_mode, TIMEOUT)
+TEST_F(batch, threads_in_kernel_mode)
 {
 	const struct subject head = family_prepare(restless);
 
@@ -247,7 +246,7 @@ TEST_F_TIMEOUT(batch, threads_in_kernel_mode, TIMEOUT)
 	expect_both_modes(_metadata, &self->trial);
 }
 
-TEST_F_TIMEOUT(batch, whole_cpus_in_kernel_mode, TIMEOUT)
+TEST_F(batch, whole_cpus_in_kernel_mode)
 {
 	self->plan.event = "instructions:uk";
 	self->plan.ring_bytes = 8 << 20;
@@ -354,7 +353,7 @@ TEST_F(batch, last_batch_at_exec)
 	EXPECT_EQ(0, status);
 }
 
-TEST_F_TIMEOUT(batch, a_full_ring, TIMEOUT)
+TEST_F(batch, a_full_ring)
 {
 	struct trial *const trial = &self->trial;
 	const uint32_t ring_bytes = getpagesize();

@@ -14,7 +14,6 @@
 #include "workloads/duet.h"
 
 #define SAMPLES 10000U
-#define TIMEOUT 120
 
 FIXTURE(bias)
 {
@@ -84,7 +83,7 @@ static double read_share(struct trial *trial, enum trial_path path,
 	return share;
 }
 
-TEST_F_TIMEOUT(bias, drawn_periods_read_a_lockstep_right, TIMEOUT)
+TEST_F(bias, drawn_periods_read_a_lockstep_right)
 {
 	const double share =
 		read_share(&self->trial, variant->path, PMUSAMP_DEFAULT_JITTER);
@@ -97,7 +96,7 @@ TEST_F_TIMEOUT(bias, drawn_periods_read_a_lockstep_right, TIMEOUT)
 	EXPECT_TRUE(fabs(share - DUET_LEFT_SHARE) <= 3);
 }
 
-TEST_F_TIMEOUT(bias, a_fixed_period_sees_one_half_alone, TIMEOUT)
+TEST_F(bias, a_fixed_period_sees_one_half_alone)
 {
 	const double share = read_share(&self->trial, variant->path, 0);
 
@@ -147,7 +146,7 @@ static int64_t sum_of_periods(const struct trial *trial, pid_t tid)
 	return sum;
 }
 
-TEST_F_TIMEOUT(bias, each_threads_periods_add_up_to_its_events, TIMEOUT)
+TEST_F(bias, each_threads_periods_add_up_to_its_events)
 {
 	/* From less than a batch in a round to more than one on Skylake. */
 	struct worker workers[NR_THREADS] = {

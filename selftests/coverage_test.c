@@ -16,7 +16,6 @@
 #define RUNS 100
 #define LEAST_COVERED 90
 #define NORMAL_95 1.96
-#define TIMEOUT 600
 
 /*
  * The most that the mean interval may exceed what the estimates' spread calls for.
@@ -116,7 +115,7 @@ static struct row run(const FIXTURE_VARIANT(intervals) * variant, uint64_t seed)
 	return row;
 }
 
-TEST_F_TIMEOUT(intervals, hold_the_truth_and_no_more, TIMEOUT)
+TEST_F(intervals, hold_the_truth_and_no_more)
 {
 	double half_width = 0, squares = 0, needed;
 	int covered = 0, rough = 0;

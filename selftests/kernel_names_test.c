@@ -12,8 +12,6 @@
 #include "image.h"
 #include "names/load.h"
 
-#define SLOW_SECONDS 240
-
 FIXTURE(names)
 {
 	struct images images;
@@ -47,7 +45,7 @@ static bool answers(struct image *image, uint64_t offset, const char *name)
 	       location.symbol && symbol_answers_to(location.symbol, name);
 }
 
-TEST_F_TIMEOUT(names, this_kernel_in_another_boot, SLOW_SECONDS)
+TEST_F(names, this_kernel_in_another_boot)
 {
 	struct image_key key = { .kind = IMAGE_RECORDED_KERNEL,
 				 .path = "[kernel]" };
@@ -67,7 +65,7 @@ TEST_F_TIMEOUT(names, this_kernel_in_another_boot, SLOW_SECONDS)
 			     "do_exit"));
 }
 
-TEST_F_TIMEOUT(names, a_module_from_memory_and_from_its_file, SLOW_SECONDS)
+TEST_F(names, a_module_from_memory_and_from_its_file)
 {
 	const uint64_t base = number_from(
 		"awk '$1 == \"pmusamp\" { print $6 }' /proc/modules");
@@ -109,7 +107,7 @@ TEST_F_TIMEOUT(names, a_module_from_memory_and_from_its_file, SLOW_SECONDS)
 	EXPECT_NE(NULL, image_why_unnamed(other));
 }
 
-TEST_F_TIMEOUT(names, the_variant_that_runs_has_the_ifuncs_name, SLOW_SECONDS)
+TEST_F(names, the_variant_that_runs_has_the_ifuncs_name)
 {
 	static const char *const ifuncs[] = { "memcpy", "memmove", "memset",
 					      "memchr", "strlen" };

@@ -25,7 +25,6 @@
 
 #define CPU 1
 #define PERF_RING_BYTES (1UL << 20)
-#define TIMEOUT 200
 
 /* From this format on, a record names all of its counters. */
 #define FORMAT_WITHOUT_COLLISIONS 3
@@ -184,17 +183,17 @@ static void run_beside_perf(struct __test_metadata *_metadata,
 	}
 }
 
-TEST_F_TIMEOUT(beside, perf_in_batches, TIMEOUT)
+TEST_F(beside, perf_in_batches)
 {
 	run_beside_perf(_metadata, variant->path, true);
 }
 
-TEST_F_TIMEOUT(beside, perf_a_record_at_a_time, TIMEOUT)
+TEST_F(beside, perf_a_record_at_a_time)
 {
 	run_beside_perf(_metadata, variant->path, false);
 }
 
-TEST_F_TIMEOUT(beside, another_context, TIMEOUT)
+TEST_F(beside, another_context)
 {
 	for (unsigned int cpu_wide = 0; cpu_wide < 2; cpu_wide++) {
 		const enum trial_path first_path = cpu_wide ? TRIAL_FAST :

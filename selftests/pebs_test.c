@@ -8,7 +8,6 @@
 #include "family.h"
 
 #define PERIOD 5003UL
-#define TIMEOUT 120
 
 #define MEMORY_FIELDS                                             \
 	(PMUSAMP_FIELD_DATA_ADDRESS | PMUSAMP_FIELD_DATA_SOURCE | \
@@ -101,7 +100,7 @@ TEST(sysfs_names_the_record_format)
 }
 
 /* On a hybrid CPU, its threads change core types. */
-TEST_F_TIMEOUT(pebs, every_record_is_delivered, TIMEOUT)
+TEST_F(pebs, every_record_is_delivered)
 {
 	const struct subject head =
 		family_prepare((struct family_work){ 12, 25 * PERIOD, true });
@@ -163,7 +162,7 @@ static void expect_registers(struct __test_metadata *_metadata,
 	EXPECT_GE(STRIDES_RARE, strides.wrong + strides.skipped);
 }
 
-TEST_F_TIMEOUT(pebs, flags_registers_and_periods, TIMEOUT)
+TEST_F(pebs, flags_registers_and_periods)
 {
 	const bool batched = variant->path != TRIAL_UNBATCHED;
 	struct trial *const trial = &self->trial;
@@ -189,7 +188,7 @@ TEST_F_TIMEOUT(pebs, flags_registers_and_periods, TIMEOUT)
 	}
 }
 
-TEST_F_TIMEOUT(pebs, precision_1_gives_the_next_instruction, TIMEOUT)
+TEST_F(pebs, precision_1_gives_the_next_instruction)
 {
 	client_pin(0);
 	self->plan.fields = PMUSAMP_FIELD_REGISTERS;
@@ -219,7 +218,7 @@ static unsigned int count_loads(const struct trial *trial)
 
 #define LOADS 500U
 
-TEST_F_TIMEOUT(pebs, load_addresses, TIMEOUT)
+TEST_F(pebs, load_addresses)
 {
 	if (!self->cpu->loads)
 		SKIP(return, "no event of this CPU gives an address alone");
@@ -266,7 +265,7 @@ static unsigned int count_first_level(const struct trial *trial,
 	return nr;
 }
 
-TEST_F_TIMEOUT(pebs, latency_and_source, TIMEOUT)
+TEST_F(pebs, latency_and_source)
 {
 	struct trial *const trial = &self->trial;
 

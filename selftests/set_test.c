@@ -111,7 +111,7 @@ static double worst_error(struct pmusamp_context *context)
 	return worst;
 }
 
-TEST_F_TIMEOUT(sets, switched_by_time_give_estimates, 120)
+TEST_F(sets, switched_by_time_give_estimates)
 {
 	uint64_t active = 0;
 
@@ -136,7 +136,7 @@ TEST_F_TIMEOUT(sets, switched_by_time_give_estimates, 120)
 	EXPECT_EQ(active, client_read(self->context, 0).out_time_enabled);
 }
 
-TEST_F_TIMEOUT(sets, work_on_a_cpu, 120)
+TEST_F(sets, work_on_a_cpu)
 {
 	add_too_many(self->context, true);
 	ASSERT_EQ(0, pmusamp_load_cpu(self->context, 0));
@@ -146,7 +146,7 @@ TEST_F_TIMEOUT(sets, work_on_a_cpu, 120)
 	EXPECT_GT(0.02, worst_error(self->context));
 }
 
-TEST_F_TIMEOUT(sets, a_tree_gets_estimates_without_them, 120)
+TEST_F(sets, a_tree_gets_estimates_without_them)
 {
 	add_too_many(self->context, false);
 	client_start_thread(self->context, self->subject.pid,

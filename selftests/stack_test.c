@@ -285,7 +285,7 @@ FIXTURE_TEARDOWN(kernel)
 {
 }
 
-TEST_F_TIMEOUT(kernel, frames_lead_from_the_sample_to_user_mode, 120)
+TEST_F(kernel, frames_lead_from_the_sample_to_user_mode)
 {
 	struct pmusamp_context *const context =
 		open_stacks(variant->event, variant->period, 0);

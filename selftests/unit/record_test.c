@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The parts of the recorder that no run in a guest is long enough to reach. */
-#include "kselftest_harness.h"
+#include <kselftest_harness.h>
 
 #include "record/recorder.h"
 

@@ -64,7 +64,9 @@ def module(kernel: Kernel, source: Path = TOP, rebuild: bool = True) -> list[Pat
     base = BUILD / "lab" / kernel.name
     output = base / ("pmusamp" if source == TOP else f"extra/{source.name}")
     if rebuild:
-        variables = [f"CROSS_COMPILE={kernel.arch.cross_compile}"]
+        # Types and BTF would make the module ten times as big, and every boot slower.
+        variables = [f"CROSS_COMPILE={kernel.arch.cross_compile}", "KCFLAGS=-g1",
+                     "CONFIG_DEBUG_INFO_BTF_MODULES="]
         exports = base / "pmusamp/Module.symvers"
         if source != TOP and exports.exists():
             variables += [f"KBUILD_EXTRA_SYMBOLS={exports}",

@@ -21,6 +21,7 @@ class Options:
     memory: int = 1024
     icount: bool = False
     kaslr: bool = False
+    light: bool = False
     append: list[str] = field(default_factory=list)
     module_args: str = ""
     no_module: bool = False
@@ -61,6 +62,8 @@ def parser() -> Parser:
     add("--memory", type=positive, metavar="MIB", help=f"({Options.memory})")
     add("--icount", action="store_true", help="make a nanosecond of guest time one instruction")
     add("--kaslr", action="store_true", help="randomise the kernel's address; boots slower")
+    add("--light", action="store_true",
+        help="do without page-table isolation and the NMI watchdog, which slow emulation down")
     add("--append", action="append", metavar="ARGS", help="add to the kernel's command line")
     add("--module-args", metavar="ARGS", help="parameters for pmusamp.ko")
     add("--no-module", action="store_true", help="do not load pmusamp.ko")

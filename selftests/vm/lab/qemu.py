@@ -26,10 +26,12 @@ KERNEL_ARGUMENTS = (
     # Warnings reach the console, and a dead or stuck kernel ends QEMU.
     "loglevel=5 panic=-1 oops=panic softlockup_panic=1",
     # The guest needs none of these, and they take long under emulation.
-    "cryptomgr.notests initcall_blacklist=jent_mod_init",
+    "cryptomgr.notests initcall_blacklist=jent_mod_init,crypto_kdf108_init,init_encrypted,"
+    "bpf_tcp_ca_kfunc_init,bpf_dummy_struct_ops_init",
 )
 X86_ARGUMENTS = (
-    "console=ttyS0 pti=on nmi_watchdog=1",
+    # Init starts the watchdog, because booting takes twice as long while the model counts.
+    "console=ttyS0 nmi_watchdog=0",
     # These tests of the timers fail when the host is busy.
     "no_timer_check tsc=reliable",
 )
@@ -61,7 +63,7 @@ def command_line(options: Options) -> list[str]:
     else:
         cpu = x86_cpu(options.cpu or DEFAULT_CPU)
         words = [str(build.emulator(not options.no_build)), "-cpu", cpu]
-        arguments = list(X86_ARGUMENTS)
+        arguments = [*X86_ARGUMENTS, "pti=off" if options.light else "pti=on"]
         attach = ["-serial", "chardev:{}"]
 
     words += ["-accel", "tcg", "-smp", str(options.smp), "-m", str(options.memory),

@@ -76,6 +76,7 @@ def settings(options: Options) -> str:
         "directory": os.getcwd(),
         "load_module": "" if options.no_module else "yes",
         "module_args": options.module_args,
+        "watchdog": "" if options.light or "nmi_watchdog=0" in " ".join(options.append) else "yes",
     }
     lines = [f"{name}={shlex.quote(value)}\n" for name, value in values.items()]
     return "".join(lines) + f"set -- {shlex.join(options.copy_out)}\n"
