@@ -131,16 +131,23 @@ TEST_F(target, twice_the_turns_less_once_is_exact)
 static volatile bool *spinning; /* shared with the subject */
 
 /* A stop, by ptrace or by a signal, would count as a voluntary switch. */
-static void spin_unstopped(unsigned int unused)
+static __attribute__((noipa)) long switches_while(bool spin)
 {
 	struct rusage before, after;
 
 	client_need(!getrusage(RUSAGE_THREAD, &before));
-	*spinning = true;
+	*spinning = spin;
 	while (*spinning)
 		;
 	client_need(!getrusage(RUSAGE_THREAD, &after));
-	client_need(before.ru_nvcsw == after.ru_nvcsw);
+	return after.ru_nvcsw - before.ru_nvcsw;
+}
+
+static void spin_unstopped(unsigned int unused)
+{
+	/* So would a page fault that waits for the parent's on the same page. */
+	switches_while(false);
+	client_need(!switches_while(true));
 }
 
 TEST(a_running_target_is_never_stopped)
