@@ -8,7 +8,7 @@ CMD ?= smpl_pebs shares
 unexport CMD
 export PMUSAMP_BUILD := $(O)
 
-.PHONY: run bench check lint format deps
+.PHONY: run bench check soak lint format deps
 
 run: export PMUSAMP_COMMAND := $(value CMD)
 run:
@@ -25,7 +25,12 @@ deps:
 	$(Q)scripts/install-packages all
 
 check: deps
-	$(Q)selftests/vm/check $(foreach word,$(ONLY),'$(word)')
+	$(Q)selftests/vm/check $(if $(filter command,$(origin KERNEL)),--kernel $(KERNEL)) \
+		$(foreach word,$(ONLY),'$(word)')
+
+soak: deps
+	$(Q)selftests/vm/soak $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED)) \
+		$(foreach word,$(ONLY),'$(word)')
 
 lint: deps
 	$(Q)selftests/vm/check lint/

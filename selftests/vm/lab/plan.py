@@ -4,11 +4,15 @@
 import itertools
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import options
 from .host import LabError
+from .kernels import KERNELS, Built
+
+# How much longer a guest may take on a kernel that was built here.
+BUILT_PATIENCE = 6
 
 
 @dataclass(frozen=True)
@@ -18,14 +22,19 @@ class Boot:
     flags: tuple[str, ...]
     # Each is a line of shell that prints KTAP.
     programs: tuple[str, ...]
+    # What its programs expect holds on this kernel alone.
+    pinned: bool
 
     @property
     def name(self) -> str:
         return " ".join([f"guest/{self.kernel}/{self.cpu}", *self.flags])
 
     def options(self, command: str) -> options.Options:
-        return options.parse(["--kernel", self.kernel, "--cpu", self.cpu, *self.flags,
-                              "--", command])
+        result = options.parse(["--kernel", self.kernel, "--cpu", self.cpu, *self.flags,
+                                "--", command])
+        if isinstance(KERNELS[self.kernel], Built) and not self.pinned:
+            return replace(result, kaslr=False, timeout=BUILT_PATIENCE * result.timeout)
+        return result
 
 
 def boots_of(words: list[str]) -> Iterator[Boot]:
@@ -33,7 +42,8 @@ def boots_of(words: list[str]) -> Iterator[Boot]:
         raise LabError("expected KERNELS CPUS [OPTION...] -- PROGRAM...")
     divider = words.index("--", 2)
     for kernel, cpu in itertools.product(words[0].split(","), words[1].split(",")):
-        boot = Boot(kernel, cpu, tuple(words[2:divider]), tuple(words[divider + 1:]))
+        boot = Boot(kernel.removeprefix("="), cpu, tuple(words[2:divider]),
+                    tuple(words[divider + 1:]), kernel.startswith("="))
         boot.options("true")
         yield boot
 
@@ -47,3 +57,15 @@ def read(path: Path) -> list[Boot]:
         except (LabError, ValueError) as error:
             raise LabError(f"{path}: {error}, in: {line}") from error
     return boots
+
+
+def moved(boots: list[Boot], kernel: str) -> Iterator[Boot]:
+    """Each program once, on one kernel, in the first guest of the plan that allows it."""
+    seen: set[str] = set()
+    for boot in boots:
+        if boot.kernel != kernel and (boot.pinned
+                                      or KERNELS[boot.kernel].arch != KERNELS[kernel].arch):
+            continue
+        if programs := tuple(program for program in boot.programs if program not in seen):
+            seen.update(programs)
+            yield replace(boot, kernel=kernel, programs=programs)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import build, ktap, plan, runner
 from .arch import AMD64
-from .host import TOP, LabError, environment, tool
+from .host import TOP, VM, LabError, environment, tool
 from .kernels import KERNELS
 from .ktap import Outcome, Result, failure
 
@@ -20,6 +20,7 @@ TIMEOUT_EXPIRED = 124
 # Fixed records, adaptive ones on a hybrid CPU, and the Pentium 4 with a 32-bit kernel.
 MODEL_CHECKS = (("6.1", "nehalem"), ("6.12", "lunarlake"), ("6.1-686-pae", "netburst"))
 MARK = "@@ lab:"
+SOAK_PLAN = VM / "soak-plan"
 
 Report = tuple[list[Result], str]
 # Runs in a process of its own, and gives a report for each name.
@@ -65,7 +66,8 @@ def model_check(kernel: str, profile: str) -> Report:
 
 
 def unplanned_tests(boots: list[plan.Boot]) -> Report:
-    planned = {word for boot in boots for program in boot.programs for word in program.split()}
+    planned = {word for boot in boots + plan.read(SOAK_PLAN)
+               for program in boot.programs for word in program.split()}
     tests = [path.stem for path in TOP.glob("selftests/*_test.c")]
     tests += [path.name for path in TOP.glob("selftests/*_test.sh")]
     missing = [failure(f"no line of the plan runs {name}") for name in tests if name not in planned]
@@ -131,14 +133,17 @@ class Suites:
         return self.select({f"host/{script.name}": partial(host_test, script)
                             for script in sorted(TOP.glob("selftests/host/*_test.sh"))})
 
-    def guests(self, path: Path) -> Iterator[Job]:
+    def guests(self, path: Path, kernel: str | None) -> Iterator[Job]:
         try:
             boots = plan.read(path)
         except (LabError, OSError) as error:
             yield partial(single, "guest/plan", partial(bad_plan, str(error)))
             return
         yield from self.select({"guest/plan": partial(unplanned_tests, boots)})
-        for boot in boots:
+        if kernel:
+            boots = list(plan.moved(boots, kernel))
+        # The longest go first, so that no core waits for one at the end.
+        for boot in sorted(boots, key=lambda each: -each.options("true").timeout):
             programs = [name for name in boot.programs if self.wanted(f"{boot.name}/{name}")]
             if programs:
                 yield partial(guest, boot, programs)
