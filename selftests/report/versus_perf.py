@@ -91,8 +91,9 @@ def is_function(table: Any, binary: str, name: str) -> bool:
 
 
 def candidates(path: Path, table: Any, binary: str, name: str) -> Iterator[Any]:
-    """Our rows for one of perf's names, which may be an alias or mangled."""
-    yield from (row for row in table if (binary_of(row), row["function"]) == (binary, name))
+    """Our rows for one of perf's names, which may be an alias, mangled, or an IFUNC's resolver."""
+    yield from (row for row in table if binary_of(row) == binary
+                and row["function"] in (name, f"{name}.resolver"))
     if found := report(path, "--as", "json", "--symbol", name, status=None).stdout:
         yield from (row for row in json.loads(found)["events"][0]["symbols"]
                     if binary_of(row) == binary)
