@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/list.h>
 #include <linux/mutex.h>
+#include <linux/sched.h>
 
 #include "base/tally.h"
 
@@ -59,8 +60,10 @@ struct pmusamp_tally pmusamp_tally_of_all(void)
 
 	mutex_lock(&ledgers_lock);
 	sum = retired;
-	list_for_each_entry(ledger, &ledgers, link)
+	list_for_each_entry(ledger, &ledgers, link) {
 		pmusamp_ledger_sum(&sum, ledger);
+		cond_resched();
+	}
 	mutex_unlock(&ledgers_lock);
 	return sum;
 }

@@ -32,6 +32,7 @@ void pmusamp_target_enable(struct target *target)
 	for_each_binding(binding, target)
 		if (binding_set(binding) == target->set)
 			pmusamp_tap_enable(&binding->tap);
+	cond_resched();
 }
 
 void pmusamp_target_disable(struct target *target)
@@ -41,6 +42,7 @@ void pmusamp_target_disable(struct target *target)
 	for_each_binding(binding, target)
 		pmusamp_tap_disable(&binding->tap);
 	pmusamp_tap_disable(&target->timer.tap);
+	cond_resched();
 }
 
 /* Reads the tap, and gives how far it has come since the last time. */

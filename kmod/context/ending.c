@@ -37,6 +37,7 @@ void pmusamp_ending_check(struct pmusamp_context *context)
 		return;
 
 	list_for_each_entry(target, &context->targets, link) {
+		cond_resched();
 		if (target->ended || target->cpu >= 0 || !has_ended(target))
 			continue;
 		target->ended = true;

@@ -146,6 +146,7 @@ static void begin_long_periods(struct target *target)
 		pmusamp_tap_disable(&binding->tap);
 		pmusamp_tap_rearm(&binding->tap, mean);
 	}
+	cond_resched();
 }
 
 int pmusamp_call_restart(struct pmusamp_context *context, void *call,

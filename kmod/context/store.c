@@ -223,6 +223,7 @@ static void close_cpus(struct store *store)
 			store->format->exit(&own->buffer);
 		kvfree(own->buffer.state);
 		pmusamp_ring_free(&own->ring);
+		cond_resched();
 	}
 	free_percpu(store->cpus);
 }
