@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/sched/signal.h>
 
@@ -7,8 +8,9 @@
 
 #define OPEN_A_PROOF "pass a PERF_COUNT_SW_DUMMY event that this thread opened"
 
-static const char *find_flaw(const struct perf_event *event)
+static const char *find_flaw(struct file *file)
 {
+	const struct perf_event *event = file_event(file);
 	const struct perf_event_attr *attr;
 
 	if (!event)
@@ -20,6 +22,9 @@ static const char *find_flaw(const struct perf_event *event)
 	/* Else a descriptor that leaks would pass on its opener's rights. */
 	if (!event_was_opened_by(event, current))
 		return "was opened by another thread";
+	/* Else a thread would keep the rights that it has given up since. */
+	if (file->f_cred != current_cred())
+		return "was opened before an exec or a change of credentials";
 	/* Else a context swap could have moved it to another thread. */
 	if (attr->inherit)
 		return "has inherit set";
@@ -30,10 +35,11 @@ static const char *find_flaw(const struct perf_event *event)
 	return NULL;
 }
 
-static int check_event(const struct perf_event *event, int fd,
-		       struct rights needed, struct pmusamp_reason *reason)
+static int check_event(struct file *file, int fd, struct rights needed,
+		       struct pmusamp_reason *reason)
 {
-	const char *flaw = find_flaw(event);
+	const struct perf_event *event = file_event(file);
+	const char *flaw = find_flaw(file);
 
 	if (flaw)
 		return pmusamp_refuse(reason, BAD_PROOF,
@@ -83,7 +89,7 @@ int pmusamp_proof_get(struct proof *proof, int fd, struct rights needed,
 			"descriptor %d is not open; " OPEN_A_PROOF, fd);
 
 	event = file_event(proof->file);
-	err = check_event(event, fd, needed, reason);
+	err = check_event(proof->file, fd, needed, reason);
 	if (!err) {
 		proof->place = event_place(event);
 		if (proof->place.task)
