@@ -8,7 +8,7 @@
 #include "targets.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
-#define MAX_CPUS PMUSAMP_MAX_TARGETS
+#define MAX_CPUS 8192 /* the most that Linux can be built for */
 
 /*
  * A child takes its parent's events some time before it shows in /proc, and no

@@ -37,7 +37,7 @@
 #define PMUSAMP_MAX_STACK_BYTES 65528 /* of a stack's copy */
 #define PMUSAMP_MAX_WAITERS 512 /* threads that wait for one reader */
 #define PMUSAMP_MAX_TABLE_BYTES (1U << 19) /* of a histogram, for one CPU */
-#define PMUSAMP_MAX_TARGETS 8192 /* in one context */
+#define PMUSAMP_MAX_TARGETS 32768 /* in one context */
 #define PMUSAMP_MAX_JITTER 90 /* percent */
 #define PMUSAMP_MAX_RING_BYTES (1U << 28) /* for one CPU */
 #define PMUSAMP_MAX_STRUCT_BYTES 4096 /* of a call, an entry or an argument */
@@ -62,9 +62,9 @@ enum pmusamp_reason_code {
 	PMUSAMP_REASON_INTERRUPTED = 8, /* EINTR */
 	/* Resources */
 	PMUSAMP_REASON_NO_MEMORY = 9, /* ENOMEM */
-	PMUSAMP_REASON_LOCKED_MEMORY = 10, /* ENOMEM: RLIMIT_MEMLOCK */
+	PMUSAMP_REASON_LOCKED_MEMORY = 10, /* ENOMEM: buffers too large */
 	PMUSAMP_REASON_NO_DESCRIPTOR = 11, /* EMFILE */
-	PMUSAMP_REASON_LIMIT = 12, /* E2BIG: past a PMUSAMP_MAX_* */
+	PMUSAMP_REASON_LIMIT = 12, /* E2BIG: past a PMUSAMP_MAX_* or a quota */
 	/* Formats and rings */
 	PMUSAMP_REASON_UNKNOWN_FORMAT = 13, /* ENOENT */
 	PMUSAMP_REASON_ARG_SIZE = 14, /* EMSGSIZE */
@@ -164,7 +164,8 @@ struct pmusamp_call {
  * @out_fd: the context, with close-on-exec set
  *
  * Rings count against the user's RLIMIT_MEMLOCK unless the caller has
- * CAP_IPC_LOCK. Samples give pids as the caller's pid namespace sees them.
+ * CAP_IPC_LOCK, and never take more than half of the machine's memory. Samples
+ * give pids as the caller's pid namespace sees them.
  */
 struct pmusamp_create {
 	struct pmusamp_call call;
@@ -438,10 +439,10 @@ struct pmusamp_vector {
  * struct pmusamp_load - PMUSAMP_LOAD: add a thread or a CPU to the targets
  * @call: with PMUSAMP_LOAD_* flags
  * @proof_fd: names the target, and proves that perf lets the caller watch it:
- *	a PERF_COUNT_SW_DUMMY event that the calling thread opened on it, not
- *	inherited and not on a cgroup. If a counter counts in kernel mode, it
- *	must have exclude_kernel clear, and for registers PERF_SAMPLE_REGS_INTR
- *	set. It can be closed after the call
+ *	a PERF_COUNT_SW_DUMMY event that the calling thread opened on it with
+ *	its present credentials, not inherited and not on a cgroup. If a counter
+ *	counts in kernel mode, it must have exclude_kernel clear, and for
+ *	registers PERF_SAMPLE_REGS_INTR set. It can be closed after the call
  * @reserved: zero
  *
  * A context's targets are all threads or all CPUs. One that is added to a

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/capability.h>
 #include <linux/cred.h>
+#include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 
@@ -20,14 +21,20 @@ static unsigned long limit_pages(void)
 	return rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
 }
 
+/* For anyone: a slip in a ring's size must not wake the OOM killer. */
+static unsigned long most_pages(void)
+{
+	return totalram_pages() / 2;
+}
+
 unsigned long pmusamp_pages_left(void)
 {
 	const unsigned long used = atomic_long_read(&current_user()->locked_vm);
 	const unsigned long limit = limit_pages();
 
 	if (is_exempt())
-		return ULONG_MAX;
-	return limit - min(used, limit);
+		return most_pages();
+	return min(limit - min(used, limit), most_pages());
 }
 
 int pmusamp_charge(struct pmusamp_charge *charge, unsigned long pages,
@@ -36,6 +43,11 @@ int pmusamp_charge(struct pmusamp_charge *charge, unsigned long pages,
 	struct user_struct *user = current_user();
 	const unsigned long limit = limit_pages();
 
+	if (pages > most_pages())
+		return pmusamp_refuse(
+			reason, LOCKED_MEMORY,
+			"the buffers of all CPUs need %llu KiB, and half of the machine's memory is %llu KiB; ask for smaller rings",
+			KIB(pages), KIB(most_pages()));
 	if (!is_exempt()) {
 		long used = atomic_long_read(&user->locked_vm);
 

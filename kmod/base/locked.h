@@ -10,7 +10,7 @@ struct pmusamp_charge {
 	unsigned long pages;
 };
 
-/* How many more pages the caller could be charged. */
+/* The most pages that the caller could be charged now. */
 unsigned long pmusamp_pages_left(void);
 
 int pmusamp_charge(struct pmusamp_charge *charge, unsigned long pages,

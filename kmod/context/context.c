@@ -55,14 +55,20 @@ struct pmusamp_context *pmusamp_context_create(struct pmusamp_create *create,
 					       struct pmusamp_reason *reason)
 {
 	struct pmusamp_context *context;
+	struct quota_share share = {};
 	int err = check_create(create, reason);
 
+	if (!err)
+		err = pmusamp_quota_take(&share, QUOTA_CONTEXTS, 1, reason);
 	if (err)
 		return ERR_PTR(err);
 	context = kzalloc(sizeof(*context), GFP_KERNEL_ACCOUNT);
-	if (!context)
+	if (!context) {
+		pmusamp_quota_give_back(&share);
 		return ERR_PTR(pmusamp_refuse_memory(reason, "a context"));
+	}
 
+	context->share = share;
 	atomic_inc(&nr_contexts);
 	atomic64_inc(&nr_created);
 	context->seed = create->seed ?: get_random_u64();
@@ -113,6 +119,7 @@ void pmusamp_context_destroy(struct pmusamp_context *context)
 	free_cpumask_var(context->loaded_cpus);
 	put_pid_ns(context->pid_ns);
 	mutex_destroy(&context->lock);
+	pmusamp_quota_give_back(&context->share);
 	kfree(context);
 	atomic_dec(&nr_contexts);
 }

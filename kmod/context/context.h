@@ -26,6 +26,7 @@
 
 #include "context/brake.h"
 #include "context/queue.h"
+#include "context/quota.h"
 #include "context/store.h"
 #include "sources/source.h"
 
@@ -82,6 +83,7 @@ struct binding {
  * @set: the active one; it changes only while that set's taps are off
  * @switching: whether it is among the rotation's due targets
  * @switch_link: for that
+ * @share: its events, in the quota of whoever loaded it
  * @timer: times its sets; it has no event unless there are several
  * @nr_bindings: one for each counter
  * @bindings: in the order of the counters
@@ -95,6 +97,7 @@ struct target {
 	u32 set;
 	unsigned long switching;
 	struct llist_node switch_link;
+	struct quota_share share;
 	struct binding timer;
 	unsigned int nr_bindings;
 	struct binding bindings[];
@@ -139,6 +142,7 @@ struct listing {
  * @rotation: of sets
  * @id: unique among those that exist
  * @listing: for the directory
+ * @share: of its creator's quota
  * @seed: of all periods
  * @flags: PMUSAMP_CREATE_*
  * @lock: guards the rest
@@ -162,6 +166,7 @@ struct pmusamp_context {
 
 	u64 id;
 	struct listing listing;
+	struct quota_share share;
 	u64 seed;
 	u32 flags;
 

@@ -102,18 +102,27 @@ static int check_place(const struct pmusamp_context *context,
 }
 
 static struct target *alloc_target(struct pmusamp_context *context,
-				   const struct pmusamp_place *place)
+				   const struct pmusamp_place *place,
+				   struct pmusamp_reason *reason)
 {
 	struct context_counter *counter;
 	struct binding *binding;
 	struct target *target;
 	unsigned int nr = 0;
+	int err;
 
 	for_each_counter(counter, context)
 		nr++;
 	target = kzalloc(struct_size(target, bindings, nr), GFP_KERNEL_ACCOUNT);
 	if (!target)
-		return NULL;
+		return ERR_PTR(pmusamp_refuse_memory(reason, "a target"));
+	err = pmusamp_quota_take(&target->share, QUOTA_EVENTS,
+				 nr + context_rotates(context), reason);
+	if (err) {
+		kfree(target);
+		return ERR_PTR(err);
+	}
+
 	target->context = context;
 	target->cpu = place->cpu;
 	target->flags = place->flags;
@@ -141,6 +150,7 @@ static void close_target(struct target *target)
 	for_each_binding(binding, target)
 		pmusamp_tap_close(&binding->tap);
 	pmusamp_tap_close(&target->timer.tap);
+	pmusamp_quota_give_back(&target->share);
 }
 
 static int open_taps(struct target *target, const struct pmusamp_place *place,
@@ -178,11 +188,13 @@ static struct target *open_target(struct pmusamp_context *context,
 		      0;
 	if (err)
 		return ERR_PTR(err);
-	target = alloc_target(context, place);
-	if (!target)
-		return ERR_PTR(pmusamp_refuse_memory(reason, "a target"));
+	target = alloc_target(context, place, reason);
+	if (IS_ERR(target))
+		return target;
 
 	err = open_taps(target, place, reason);
+	if (!err && place->task)
+		err = pmusamp_quota_check_thread(place->task, reason);
 	if (!err)
 		return target;
 	close_target(target);
