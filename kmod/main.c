@@ -10,9 +10,12 @@ static int __init pmusamp_init(void)
 	err = pmusamp_sources_init();
 	if (err)
 		return err;
-	err = pmusamp_contexts_init();
+	err = pmusamp_sleep_init();
 	if (err)
 		goto exit_sources;
+	err = pmusamp_contexts_init();
+	if (err)
+		goto exit_sleep;
 	err = pmusamp_sysfs_init();
 	if (err)
 		goto exit_contexts;
@@ -25,6 +28,8 @@ exit_sysfs:
 	pmusamp_sysfs_exit();
 exit_contexts:
 	pmusamp_contexts_exit();
+exit_sleep:
+	pmusamp_sleep_exit();
 exit_sources:
 	pmusamp_sources_exit();
 	return err;
@@ -35,6 +40,7 @@ static void __exit pmusamp_exit(void)
 	pmusamp_device_exit();
 	pmusamp_sysfs_exit();
 	pmusamp_contexts_exit();
+	pmusamp_sleep_exit();
 	pmusamp_sources_exit();
 }
 

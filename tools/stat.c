@@ -225,6 +225,17 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static int warn_of_gone_cpus(const struct run *run)
+{
+	struct pmusamp_status status;
+	const int err = pmusamp_get_status(run->context, &status);
+
+	if (!err && status.out_nr_ended)
+		cli_say("%u of %u CPUs went offline, as they do in a suspend, and were counted only until then",
+			status.out_nr_ended, status.out_nr_targets);
+	return err;
+}
+
 static int count(struct run *run)
 {
 	const struct options *options = &run->options;
@@ -244,6 +255,8 @@ static int count(struct run *run)
 	if (!err)
 		err = pmusamp_stop(run->context);
 	run->seconds = now() - start;
+	if (!err && options->on_cpus)
+		err = warn_of_gone_cpus(run);
 	return err   ?:
 		       pmusamp_read_counters(run->context, run->set.counts,
 					     run->set.nr_counters);

@@ -499,7 +499,8 @@ enum pmusamp_state {
  * @out_seed: the seed in force
  * @out_state: an enum pmusamp_state
  * @out_nr_targets: targets that are loaded
- * @out_nr_ended: those among them whose last thread has gone
+ * @out_nr_ended: those among them whose last thread has gone, or whose CPU has been
+ *	offline since its load. Such a CPU can be loaded again, as a new target
  * @reserved: zero
  * @out_tally: over all counters. Records that still wait in a hardware buffer
  *	are not in it: flush first
@@ -568,7 +569,7 @@ struct pmusamp_inspect {
  * @out_flags: PMUSAMP_CREATE_*
  * @out_state: an enum pmusamp_state
  * @out_nr_targets: targets that are loaded
- * @out_nr_cpus: the CPUs among them
+ * @out_nr_cpus: the different CPUs among them
  * @out_command: the creator's name; any bytes, and a NUL
  * @out_format: as in struct pmusamp_create
  *

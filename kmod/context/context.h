@@ -1,20 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A context: counters, the targets that they are loaded on, and where the samples
- * go.
- *
- * Locks, outermost first:
- *
- *   context->lock              every call on the context
- *     exec_update_lock         of a thread, while its taps are opened
- *       facility->lock, perf's own locks
- *     watched_lock             in ending.c, which only tries context->lock
- *     directory_lock           in directory.c, which never takes context->lock
- *   queue->read_lock           among readers of messages
- *
- * The way of a sample (a source, sink.c, a format, a ring, the queue) runs in any
- * context, NMI included. It takes no lock and allocates nothing. Of the context it
- * reads only the state, and what cannot change while a target is loaded.
+ * go. kmod/locking.md has the locks, and what runs without them.
  */
 #ifndef PMUSAMP_CONTEXT_CONTEXT_H
 #define PMUSAMP_CONTEXT_CONTEXT_H
@@ -79,7 +66,7 @@ struct binding {
  * @context: its owner
  * @cpu: -1 for a thread
  * @flags: PMUSAMP_LOAD_*
- * @ended: the thread and its descendants have gone
+ * @ended: the thread and its descendants have gone, or the CPU has been offline
  * @set: the active one; it changes only while that set's taps are off
  * @switching: whether it is among the rotation's due targets
  * @switch_link: for that
@@ -155,6 +142,7 @@ struct listing {
  * @nr_ended: of those
  * @loaded_cpus: the CPUs among them
  * @watch_link: for ending.c
+ * @look_is_due: its worker found @lock taken, and sets this without it
  */
 struct pmusamp_context {
 	atomic_t state;
@@ -180,6 +168,7 @@ struct pmusamp_context {
 	unsigned int nr_ended;
 	cpumask_var_t loaded_cpus;
 	struct list_head watch_link;
+	bool look_is_due;
 };
 
 /* The first counter from @index on that has been written, or NULL. */
@@ -297,6 +286,12 @@ int pmusamp_check_state(const struct pmusamp_context *context,
 void pmusamp_state_admit(struct pmusamp_context *context,
 			 struct target *target);
 
+/*
+ * Does what the workers are waiting to do. They only try the lock, so calls in quick
+ * succession could keep them out for ever.
+ */
+void pmusamp_catch_up(struct pmusamp_context *context);
+
 void pmusamp_unload(struct pmusamp_context *context);
 
 /* counting.c */
@@ -349,6 +344,9 @@ void pmusamp_rotation_forget(struct rotation *rotation);
 
 /* Makes a set the target's active one, and enables nothing. */
 void pmusamp_rotation_enter(struct target *target, u32 set);
+
+/* Switches the targets that are due. */
+void pmusamp_rotation_switch(struct pmusamp_context *context);
 
 /* For the sink of a counter with switch_after: any context, without the lock. */
 void pmusamp_rotation_overflow(struct binding *trigger);

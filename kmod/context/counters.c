@@ -299,6 +299,7 @@ int pmusamp_counters_open(struct pmusamp_context *context,
 	struct context_counter *counter;
 	unsigned int position = 0;
 
+	lockdep_assert_held(&context->lock);
 	for_each_counter(counter, context) {
 		struct pmusamp_channel *channel = &counter->channel;
 		int err;
@@ -330,6 +331,7 @@ void pmusamp_counters_close(struct pmusamp_context *context)
 
 void pmusamp_counters_free(struct pmusamp_context *context, unsigned long sets)
 {
+	lockdep_assert_held(&context->lock);
 	for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++) {
 		struct context_counter *counter = context->counters[i];
 

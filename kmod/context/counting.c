@@ -3,8 +3,6 @@
  * Running a target's taps, and adding what they count to the counters' totals.
  * Process context, with context->lock held.
  */
-#include <linux/smp.h>
-
 #include "context/context.h"
 
 bool pmusamp_binding_is_due(const struct binding *binding)
@@ -23,6 +21,7 @@ void pmusamp_target_enable(struct target *target)
 {
 	struct binding *binding;
 
+	lockdep_assert_held(&target->context->lock);
 	pmusamp_tap_enable(&target->timer.tap);
 	/* What an exact set hands over to must be running before it does. */
 	for_each_binding(binding, target)
@@ -39,6 +38,7 @@ void pmusamp_target_disable(struct target *target)
 {
 	struct binding *binding;
 
+	lockdep_assert_held(&target->context->lock);
 	for_each_binding(binding, target)
 		pmusamp_tap_disable(&binding->tap);
 	pmusamp_tap_disable(&target->timer.tap);
@@ -97,6 +97,7 @@ void pmusamp_target_settle(struct target *target)
 	struct binding *binding;
 	u64 elapsed = 0, set_time[2];
 
+	lockdep_assert_held(&context->lock);
 	for_each_binding(binding, target) {
 		binding->step = advance(binding);
 		elapsed = max(elapsed, binding->step.enabled);
@@ -129,12 +130,9 @@ void pmusamp_settle(struct pmusamp_context *context)
 {
 	struct target *target;
 
+	lockdep_assert_held(&context->lock);
 	list_for_each_entry(target, &context->targets, link) {
 		pmusamp_target_settle(target);
 		cond_resched();
 	}
-
-	/* A read does not wait for a drain that a context switch has begun. */
-	if (pmusamp_has_batches(context) && context->nr_targets)
-		kick_all_cpus_sync();
 }

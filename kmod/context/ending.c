@@ -2,7 +2,8 @@
 /*
  * Noticing that all targets have gone. perf does not tell a kernel counter, and no
  * tracepoint comes after it has detached an exiting thread's events. So a worker
- * looks: soon after any exit or exec, then ever less often.
+ * looks: soon after any exit or exec, then ever less often. CPUs can be loaded
+ * again when they return, so they send no message, and are looked at when asked.
  */
 
 #include "base/facility.h"
@@ -20,12 +21,20 @@ static atomic_t pause_jiffies; /* 0 while a prompt look is due */
 
 static bool has_ended(struct target *target)
 {
+	bool any = false, all = true;
 	struct binding *binding;
 
-	for_each_binding(binding, target)
-		if (!pmusamp_tap_has_ended(&binding->tap))
-			return false;
-	return true;
+	for_each_binding(binding, target) {
+		/* It is of another core type, or the thread has inherited it. */
+		if (!binding->tap.event)
+			continue;
+		if (pmusamp_tap_has_ended(&binding->tap))
+			any = true;
+		else
+			all = false;
+	}
+	/* A CPU can go and come back in the middle of its load. */
+	return target->cpu >= 0 ? any : all;
 }
 
 void pmusamp_ending_check(struct pmusamp_context *context)
@@ -33,17 +42,19 @@ void pmusamp_ending_check(struct pmusamp_context *context)
 	struct target *target;
 
 	lockdep_assert_held(&context->lock);
+	WRITE_ONCE(context->look_is_due, false);
 	if (context->nr_ended == context->nr_targets)
 		return;
 
 	list_for_each_entry(target, &context->targets, link) {
 		cond_resched();
-		if (target->ended || target->cpu >= 0 || !has_ended(target))
+		if (target->ended || !has_ended(target))
 			continue;
 		target->ended = true;
 		context->nr_ended++;
 	}
-	if (context->nr_ended < context->nr_targets)
+	if (context->nr_ended < context->nr_targets ||
+	    !cpumask_empty(context->loaded_cpus))
 		return;
 
 	context_debug(context, "every target has ended");
@@ -64,6 +75,7 @@ static void look(struct work_struct *work)
 	mutex_lock(&watched_lock);
 	list_for_each_entry(context, &watched, watch_link) {
 		if (!mutex_trylock(&context->lock)) {
+			WRITE_ONCE(context->look_is_due, true);
 			busy = true;
 			continue;
 		}
@@ -119,6 +131,7 @@ int pmusamp_ending_watch(struct pmusamp_context *context,
 {
 	const int err = pmusamp_facility_get(&exits, reason);
 
+	lockdep_assert_held(&context->lock);
 	if (err)
 		return err;
 	mutex_lock(&watched_lock);
@@ -135,6 +148,7 @@ void pmusamp_ending_unwatch(struct pmusamp_context *context)
 {
 	bool was_watched;
 
+	lockdep_assert_held(&context->lock);
 	mutex_lock(&watched_lock);
 	was_watched = !list_empty(&context->watch_link);
 	list_del_init(&context->watch_link);

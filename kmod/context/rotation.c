@@ -66,6 +66,7 @@ void pmusamp_rotation_enter(struct target *target, u32 index)
 	struct pmusamp_set *set = &target->context->sets[index];
 	struct binding *binding;
 
+	lockdep_assert_held(&target->context->lock);
 	target->set = index;
 	set->out_runs++;
 	for_each_binding(binding, target) {
@@ -106,11 +107,21 @@ static void switch_set(struct target *target)
 		pmusamp_target_enable(target);
 }
 
+void pmusamp_rotation_switch(struct pmusamp_context *context)
+{
+	struct target *target, *next;
+
+	lockdep_assert_held(&context->lock);
+	llist_for_each_entry_safe(target, next,
+				  llist_del_all(&context->rotation.due),
+				  switch_link)
+		switch_set(target);
+}
+
 static void switch_due_targets(struct work_struct *work)
 {
 	struct pmusamp_context *context =
 		container_of(work, struct pmusamp_context, rotation.work.work);
-	struct target *target, *next;
 
 	/* A call can hold the lock for as long as a page fault takes. */
 	if (!mutex_trylock(&context->lock)) {
@@ -118,10 +129,7 @@ static void switch_due_targets(struct work_struct *work)
 				   1);
 		return;
 	}
-	llist_for_each_entry_safe(target, next,
-				  llist_del_all(&context->rotation.due),
-				  switch_link)
-		switch_set(target);
+	pmusamp_rotation_switch(context);
 	mutex_unlock(&context->lock);
 }
 

@@ -49,6 +49,7 @@ static unsigned int store_batch(struct pmusamp_context *context,
 	if (unlikely(!own->buffer.ring))
 		return 0;
 	kept = store->format->handle(&own->buffer, batch, actions);
+	cpu_store_touch(own);
 	waits = context->brake && pmusamp_ring_is_over_half(&own->ring);
 	if (waits)
 		pmusamp_brake_apply(context->brake, &own->ring);
@@ -90,8 +91,10 @@ static unsigned int deliver(struct context_counter *counter,
 		return notify(context, batch, masked);
 
 	kept = store_batch(context, batch, &actions);
-	if (unlikely(actions & PMUSAMP_ACTION_MASK) && !masked)
-		masked = try_mask(context) == PMUSAMP_STATE_RUNNING;
+	if (unlikely(actions & PMUSAMP_ACTION_MASK)) {
+		WRITE_ONCE(context->store.wants_restart, true);
+		masked = masked || try_mask(context) == PMUSAMP_STATE_RUNNING;
+	}
 	if (masked || actions ||
 	    (counter->channel.counter.flags & PMUSAMP_COUNTER_NOTIFY))
 		notify(context, batch, masked);

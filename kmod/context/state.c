@@ -52,6 +52,7 @@ static enum pmusamp_state set_state(struct pmusamp_context *context,
 {
 	const enum pmusamp_state old = atomic_xchg(&context->state, state);
 
+	lockdep_assert_held(&context->lock);
 	context_debug(context, "%s -> %s", state_names[old],
 		      state_names[state]);
 	return old;
@@ -60,6 +61,13 @@ static enum pmusamp_state set_state(struct pmusamp_context *context,
 static bool is_tree(const struct target *target)
 {
 	return target->flags & PMUSAMP_LOAD_INHERIT;
+}
+
+/* An exec enables a target that waits for it, whether or not we have disabled it. */
+static bool may_run_on(const struct target *target)
+{
+	return !target->ended && (is_tree(target) ||
+				  (target->flags & PMUSAMP_LOAD_START_ON_EXEC));
 }
 
 static void start(struct pmusamp_context *context)
@@ -84,10 +92,9 @@ static void stop(struct pmusamp_context *context)
 	if (pmusamp_has_batches(context))
 		pmusamp_settle(context);
 	list_for_each_entry(target, &context->targets, link) {
-		if (is_tree(target))
-			runs_on |= !target->ended;
-		else
+		if (!is_tree(target))
 			pmusamp_target_disable(target);
+		runs_on |= may_run_on(target);
 	}
 	pmusamp_settle(context);
 	old = set_state(context, PMUSAMP_STATE_STOPPED);
@@ -95,7 +102,9 @@ static void stop(struct pmusamp_context *context)
 	/* A sample that has just passed the gate may not be in its ring yet. */
 	if (runs_on)
 		synchronize_rcu();
-	if (old == PMUSAMP_STATE_MASKED)
+	/* Such a sample may also have asked to mask, and found the gate shut. */
+	if (old == PMUSAMP_STATE_MASKED ||
+	    READ_ONCE(context->store.wants_restart))
 		pmusamp_store_restart(&context->store);
 }
 
@@ -169,10 +178,15 @@ int pmusamp_call_flush(struct pmusamp_context *context, void *call,
 		       struct pmusamp_reason *reason)
 {
 	pmusamp_settle(context);
-	/* One who may watch nothing shall not interrupt every CPU. */
-	if (context->nr_targets || context->store.held)
-		pmusamp_store_flush(&context->store);
+	pmusamp_store_flush(&context->store);
 	return 0;
+}
+
+void pmusamp_catch_up(struct pmusamp_context *context)
+{
+	pmusamp_rotation_switch(context);
+	if (READ_ONCE(context->look_is_due))
+		pmusamp_ending_check(context);
 }
 
 void pmusamp_unload(struct pmusamp_context *context)

@@ -253,40 +253,42 @@ int pmusamp_store_mmap(struct store *store, struct vm_area_struct *vma)
 
 struct visit {
 	const struct pmusamp_format *format;
-	struct pmusamp_buffer *buffer;
+	enum store_visit kind;
+	struct cpu_store *own;
 	u64 held;
 };
 
-/* Interrupts are off. */
-static void flush_buffer(void *data)
+/* Interrupts are off. A sample that comes in an NMI makes the visit due again. */
+static void visit_buffer(void *data)
 {
 	struct visit *visit = data;
+	struct cpu_store *own = visit->own;
+	u64 held = 0;
 
-	visit->held += visit->format->flush(visit->buffer);
+	WRITE_ONCE(own->due[visit->kind], false);
+	if (visit->kind == STORE_FLUSH)
+		held = visit->format->flush(&own->buffer);
+	else
+		visit->format->restart(&own->buffer);
+	if (held || visit->kind == STORE_RESTART)
+		WRITE_ONCE(own->due[STORE_FLUSH], true);
+	visit->held += held;
 }
 
-/* Interrupts are off. */
-static void restart_buffer(void *data)
+static u64 visit_buffers(struct store *store, enum store_visit kind)
 {
-	struct visit *visit = data;
-
-	visit->format->restart(visit->buffer);
-}
-
-static u64 visit_buffers(struct store *store, smp_call_func_t function)
-{
-	struct visit visit = { .format = store->format };
+	struct visit visit = { .format = store->format, .kind = kind };
 	int cpu;
 
 	/* An offline CPU must not come back while we stand in for it. */
 	cpus_read_lock();
 	for_each_possible_cpu(cpu) {
-		visit.buffer = &per_cpu_ptr(store->cpus, cpu)->buffer;
-		if (!visit.buffer->ring ||
-		    !smp_call_function_single(cpu, function, &visit, true))
+		visit.own = per_cpu_ptr(store->cpus, cpu);
+		if (!READ_ONCE(visit.own->due[kind]) ||
+		    !smp_call_function_single(cpu, visit_buffer, &visit, true))
 			continue;
 		local_irq_disable();
-		function(&visit);
+		visit_buffer(&visit);
 		local_irq_enable();
 	}
 	cpus_read_unlock();
@@ -296,11 +298,12 @@ static u64 visit_buffers(struct store *store, smp_call_func_t function)
 void pmusamp_store_flush(struct store *store)
 {
 	if (store->format && store->format->flush)
-		store->held = visit_buffers(store, flush_buffer);
+		store->held = visit_buffers(store, STORE_FLUSH);
 }
 
 void pmusamp_store_restart(struct store *store)
 {
+	WRITE_ONCE(store->wants_restart, false);
 	if (store->format && store->format->restart)
-		visit_buffers(store, restart_buffer);
+		visit_buffers(store, STORE_RESTART);
 }

@@ -5,6 +5,7 @@
  *
  * Process context, with context->lock held.
  */
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "base/reason.h"
@@ -29,6 +30,18 @@ static struct rights rights_needed(const struct pmusamp_context *context)
 	return needed;
 }
 
+static bool has_cpu(const struct pmusamp_context *context, int cpu)
+{
+	const struct target *target;
+
+	if (!cpumask_test_cpu(cpu, context->loaded_cpus))
+		return false;
+	list_for_each_entry(target, &context->targets, link)
+		if (target->cpu == cpu && !target->ended)
+			return true;
+	return false;
+}
+
 static int check_cpu(const struct pmusamp_context *context,
 		     const struct pmusamp_place *place,
 		     struct pmusamp_reason *reason)
@@ -38,7 +51,7 @@ static int check_cpu(const struct pmusamp_context *context,
 			reason, COMBINATION,
 			"CPU %d has no children and no exec; load it without flags",
 			place->cpu);
-	if (cpumask_test_cpu(place->cpu, context->loaded_cpus))
+	if (has_cpu(context, place->cpu))
 		return pmusamp_refuse(
 			reason, ALREADY_LOADED,
 			"CPU %d is a target already; load each CPU once",
@@ -158,6 +171,9 @@ static int open_taps(struct target *target, const struct pmusamp_place *place,
 {
 	struct binding *binding;
 
+	if (place->task)
+		lockdep_assert_held_read(
+			&place->task->signal->exec_update_lock);
 	for_each_binding(binding, target) {
 		struct pmusamp_place own = *place;
 		int err;
@@ -272,6 +288,9 @@ static int load(struct pmusamp_context *context,
 	struct target *target;
 	int err;
 
+	/* A CPU that has been offline can be loaded again. */
+	if (!place->task && cpumask_test_cpu(place->cpu, context->loaded_cpus))
+		pmusamp_ending_check(context);
 	err = check_place(context, place, reason);
 	if (err)
 		return err;
@@ -292,6 +311,7 @@ int pmusamp_call_load(struct pmusamp_context *context, void *call,
 	struct proof proof;
 	int err;
 
+	lockdep_assert_held(&context->lock);
 	err = pmusamp_check_reserved(request->reserved, "struct pmusamp_load",
 				     reason);
 	if (err)
@@ -315,6 +335,7 @@ void pmusamp_targets_drop(struct pmusamp_context *context)
 {
 	struct target *target, *next;
 
+	lockdep_assert_held(&context->lock);
 	list_for_each_entry(target, &context->targets, link) {
 		close_target(target);
 		cond_resched();

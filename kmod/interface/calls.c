@@ -190,6 +190,7 @@ static int run(struct pmusamp_context *context, const struct call *call,
 	context_debug(context, "%s by pid %d", call->name,
 		      task_pid_nr(current));
 	err = call->run(context, &exchange->call, &exchange->reason);
+	pmusamp_catch_up(context);
 	mutex_unlock(&context->lock);
 	return err;
 }

@@ -39,6 +39,11 @@ void pmusamp_channel_drop_fields(struct pmusamp_channel *channel, u32 fields,
 
 extern struct pmusamp_facility pmusamp_births;
 
+/* sleep.c: for an open tap of a CPU. Process context. */
+
+void pmusamp_cpu_tap_enable(struct pmusamp_tap *tap);
+void pmusamp_cpu_tap_disable(struct pmusamp_tap *tap);
+
 /* uprobe.c */
 
 extern const struct pmusamp_source pmusamp_uprobe_source;

@@ -144,10 +144,16 @@ static inline bool event_accepts_period(struct perf_event *event, u64 period)
 
 /* The state of an event */
 
-/* Its thread has exited or left by a setuid exec, or its CPU went offline. */
+/* Its thread has exited, or has left by a setuid exec. */
 static inline bool event_has_exited(const struct perf_event *event)
 {
 	return READ_ONCE(event->state) <= PERF_EVENT_STATE_EXIT;
+}
+
+/* Its CPU has been offline, and perf does not bring it back with the CPU. */
+static inline bool event_has_lost_its_cpu(const struct perf_event *event)
+{
+	return !(READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT);
 }
 
 /* It is pinned, and found no counter. */

@@ -83,6 +83,7 @@ struct pmusamp_channel {
  * @cpu: the target, or -1 for a thread
  * @inherits: whether children get a copy
  * @cpu_link: for the source
+ * @sleep_link: for sleep.c
  */
 struct pmusamp_tap {
 	struct pmusamp_channel *channel;
@@ -92,6 +93,7 @@ struct pmusamp_tap {
 	int cpu;
 	bool inherits;
 	struct hlist_node cpu_link;
+	struct list_head sleep_link;
 };
 
 /**
@@ -136,6 +138,11 @@ int pmusamp_describe_precision(enum pmusamp_precision precision, char *page,
 
 /* Whether perf has a driver for this CPU's counters. */
 bool pmusamp_has_pmu(void);
+
+/* sleep.c */
+
+int pmusamp_sleep_init(void);
+void pmusamp_sleep_exit(void);
 
 /* channel.c */
 
@@ -204,12 +211,13 @@ void pmusamp_tap_rearm(struct pmusamp_tap *tap, u64 mean);
 void pmusamp_timer_set(struct pmusamp_tap *tap, u64 timeout);
 
 /*
- * Sums the tap and its children, and makes them hand over their batches. Those
- * have reached the sink after a further kick_all_cpus_sync().
+ * Sums the tap and its children. Their earlier samples have reached the sink
+ * afterwards: perf interrupts each CPU on which one of them is active, and marks
+ * one inactive only after draining it.
  */
 struct pmusamp_reading pmusamp_tap_read(struct pmusamp_tap *tap);
 
-/* Whether its thread and all that inherited from it have gone. */
+/* Of a tap with an event: whether its CPU, or all its threads, have gone. */
 bool pmusamp_tap_has_ended(struct pmusamp_tap *tap);
 
 /* Whether @task has a tap of @channel, its own or an inherited one. */

@@ -150,6 +150,7 @@ int pmusamp_tap_open(struct pmusamp_tap *tap, const struct pmusamp_place *place,
 	int err;
 
 	tap->cpu = place->cpu;
+	INIT_LIST_HEAD(&tap->sleep_link);
 	if (place->flags & PMUSAMP_LOAD_INHERIT) {
 		err = pmusamp_facility_get(&pmusamp_births, reason);
 		if (err)
@@ -171,6 +172,8 @@ void pmusamp_tap_close(struct pmusamp_tap *tap)
 	if (event) {
 		const struct pmusamp_source *source = tap->channel->source;
 
+		if (tap->cpu >= 0)
+			pmusamp_cpu_tap_disable(tap);
 		if (source->detach)
 			source->detach(tap);
 		/* The target's other taps may still run, and record this one. */
@@ -183,13 +186,21 @@ void pmusamp_tap_close(struct pmusamp_tap *tap)
 
 void pmusamp_tap_enable(struct pmusamp_tap *tap)
 {
-	if (tap->event && !event_waits_for_exec(tap->event))
+	if (!tap->event)
+		return;
+	if (tap->cpu >= 0)
+		pmusamp_cpu_tap_enable(tap);
+	else if (!event_waits_for_exec(tap->event))
 		perf_event_enable(tap->event);
 }
 
 void pmusamp_tap_disable(struct pmusamp_tap *tap)
 {
-	if (tap->event)
+	if (!tap->event)
+		return;
+	if (tap->cpu >= 0)
+		pmusamp_cpu_tap_disable(tap);
+	else
 		perf_event_disable(tap->event);
 }
 
@@ -224,11 +235,12 @@ struct pmusamp_reading pmusamp_tap_read(struct pmusamp_tap *tap)
 
 bool pmusamp_tap_has_ended(struct pmusamp_tap *tap)
 {
-	return !tap->event || (event_has_exited(tap->event) &&
-			       !event_has_children(tap->event));
+	if (tap->cpu >= 0)
+		return event_has_lost_its_cpu(tap->event);
+	return event_has_exited(tap->event) && !event_has_children(tap->event);
 }
 
-static bool is_of_channel(struct perf_event *event, const void *channel)
+static bool carries_channel(struct perf_event *event, const void *channel)
 {
 	return event_channel(event) == channel && !event_is_stillborn(event);
 }
@@ -239,7 +251,7 @@ bool pmusamp_channel_reaches(const struct pmusamp_channel *channel,
 	bool reaches;
 
 	rcu_read_lock();
-	reaches = task_find_event(task, is_of_channel, channel);
+	reaches = task_find_event(task, carries_channel, channel);
 	rcu_read_unlock();
 	return reaches;
 }

@@ -22,6 +22,7 @@ struct loop {
 	uint64_t flush_at;
 	bool ended, detached; /* the module has no target left; why */
 	bool told_to_wait;
+	unsigned int nr_cpus_gone; /* that the user has been told of */
 };
 
 static void watch(struct loop *loop, int fd)
@@ -113,6 +114,23 @@ static void explain_wait(struct loop *loop)
 	loop->told_to_wait = true;
 }
 
+/* perf has dropped their side band too, so loading them again would not do. */
+static void tell_of_gone_cpus(struct loop *loop)
+{
+	const struct recorder *recorder = loop->recorder;
+	struct pmusamp_status status;
+
+	if (recorder->options->target != NOTE_TARGET_CPUS ||
+	    pmusamp_get_status(recorder->streams[0].sampler.context, &status) ||
+	    status.out_nr_ended == loop->nr_cpus_gone)
+		return;
+	loop->nr_cpus_gone = status.out_nr_ended;
+	recorder_notice(
+		recorder,
+		"%u of %u CPUs went offline, as they do in a suspend, and are no longer sampled; record again to include them",
+		status.out_nr_ended, status.out_nr_targets);
+}
+
 static enum note_ending ending_of(const struct loop *loop)
 {
 	const struct recorder_options *options = loop->recorder->options;
@@ -142,6 +160,7 @@ static int flush_if_due(struct loop *loop)
 	if (err)
 		return err;
 	explain_wait(loop);
+	tell_of_gone_cpus(loop);
 	if (recorder->options->progress)
 		recorder->options->progress(recorder);
 	return 0;
@@ -208,9 +227,11 @@ int recorder_follow(struct recorder *recorder)
 	while (!err && ending_of(&loop) == NOTE_ENDING_NONE)
 		err = step(&loop);
 	free(loop.fds);
-	if (!err)
+	if (!err) {
+		tell_of_gone_cpus(&loop);
 		err = unload_streams(recorder) ?:
 			      recorder_flush(recorder, UNFINISHED_END);
+	}
 	if (!err)
 		err = recorder_finish(recorder, ending_of(&loop));
 	if (err)

@@ -188,7 +188,9 @@ struct pmusamp_needs {
  * Only @handle is required. @handle, @flush and @restart run on the buffer's
  * CPU unless it is offline, must not sleep or take locks, and can interrupt
  * each other; @handle runs in any context, NMI included, and can interrupt
- * itself. The others run in process context and may sleep.
+ * itself. The others run in process context and may sleep. @flush and @restart
+ * are left out for a buffer that has had no sample since their last call, and
+ * holds none back.
  */
 struct pmusamp_format {
 	const char *name;

@@ -78,6 +78,7 @@ int pmusamp_netburst_check(struct pmusamp_reason *reason)
 /* Linux's driver takes every counter or none, so to hold one shuts it out. */
 static int reserve_counter(struct pmusamp_reason *reason)
 {
+	lockdep_assert_held(&holder_lock);
 	if (holder)
 		return pmusamp_refuse(
 			reason, PMU_BUSY,
@@ -119,6 +120,7 @@ static int take_pmu(struct pmusamp_reason *reason)
 
 static void give_back_pmu(void)
 {
+	lockdep_assert_held(&holder_lock);
 	unregister_nmi_handler(NMI_LOCAL, NAME);
 	pmusamp_netburst_throttle_cancel();
 	cpuhp_remove_state_nocalls(hotplug_state);
