@@ -22,6 +22,7 @@ class Options:
     icount: bool = False
     kaslr: bool = False
     light: bool = False
+    user32: bool = False
     append: list[str] = field(default_factory=list)
     module_args: str = ""
     no_module: bool = False
@@ -64,6 +65,7 @@ def parser() -> Parser:
     add("--kaslr", action="store_true", help="randomise the kernel's address; boots slower")
     add("--light", action="store_true",
         help="do without page-table isolation and the NMI watchdog, which slow emulation down")
+    add("--user32", action="store_true", help="give an amd64 kernel a 32-bit user space")
     add("--append", action="append", metavar="ARGS", help="add to the kernel's command line")
     add("--module-args", metavar="ARGS", help="parameters for pmusamp.ko")
     add("--no-module", action="store_true", help="do not load pmusamp.ko")

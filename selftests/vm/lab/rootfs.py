@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import build
+from .arch import AMD64, I386, Arch
 from .host import TOP, VM, LabError, say
 from .initramfs import Initramfs
 from .kernels import KERNELS
@@ -82,8 +83,15 @@ def settings(options: Options) -> str:
     return "".join(lines) + f"set -- {shlex.join(options.copy_out)}\n"
 
 
-def assemble(options: Options) -> Initramfs:
+def user_arch(options: Options) -> Arch:
     arch = KERNELS[options.kernel].arch
+    if options.user32 and arch != AMD64:
+        raise LabError(f"--user32 needs an amd64 kernel, and Linux {options.kernel} is none")
+    return I386 if options.user32 else arch
+
+
+def assemble(options: Options) -> Initramfs:
+    arch = user_arch(options)
     root, here = sysroot(arch), Path.cwd()
     files = user_files(options)
 
