@@ -16,7 +16,7 @@ from .views import PROFILE
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1000,600",
-         "--remote-debugging-pipe"]
+         "--allow-pre-commit-input", "--remote-debugging-pipe"]
 # Each visible frame's name, percent of the page's width, and middle.
 FRAMES = """[...document.querySelectorAll('.frame rect')]
     .map(rect => [rect.nextSibling.textContent, rect.getBoundingClientRect()])
@@ -32,10 +32,12 @@ class Page:
         assert process.stdin and process.stdout
         self.commands, self.answers = process.stdin.fileno(), process.stdout.fileno()
         self.unread = b""
+        self.loaded: set[str] = set()
         self.session: dict[str, str] = {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         self.call("Page.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
         self.call("Runtime.enable")
 
     def receive(self) -> Any:
@@ -48,6 +50,8 @@ class Page:
         message = json.loads(line)
         assert message.get("method") not in ("Runtime.exceptionThrown",
                                              "Page.javascriptDialogOpening"), message
+        if message.get("method") == "Page.lifecycleEvent" and message["params"]["name"] == "load":
+            self.loaded.add(message["params"]["loaderId"])
         return message
 
     def call(self, method: str, **params: object) -> Any:
@@ -64,9 +68,9 @@ class Page:
 
     def show(self, profile: bytes) -> None:
         path = saved(report(profile, "--as", "flamegraph").stdout, "graph.svg")
-        self.call("Page.navigate", url=path.as_uri())
-        while self.receive().get("method") != "Page.loadEventFired":
-            pass
+        loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
+        while loader not in self.loaded:
+            self.receive()
 
     def widths(self) -> list[tuple[str, int]]:
         return [(name, width) for name, width, _, _ in self.value(FRAMES)]

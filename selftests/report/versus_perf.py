@@ -17,6 +17,9 @@ from .harness import BUILD, DAMAGED, TOP, WORK, document, equal, report, rows, r
 TEXT = "/usr/include/linux/nl80211.h"
 SQUEEZE = BUILD / "selftests/workloads/squeeze"
 KERNEL = "[kernel]"
+# The host's libraries and kernel have odd corners, which perf names in its own way. Up to one
+# recording in ten has a sample there, and so four in a million have more than this many.
+STRAYS = 3
 WORDS = WORK / "words"
 # "perf report" starts a user's cache of binaries even if it is told not to fill it.
 PERF = ["perf", "--buildid-dir", str(WORK / "cache")]
@@ -101,22 +104,29 @@ def candidates(path: Path, table: Any, binary: str, name: str) -> Iterator[Any]:
 
 def agree(path: Path) -> None:
     table = rows(path)
-    by_binary, named = Counter[str](), 0
+    by_binary, named, strays = Counter[str](), 0, Counter[str]()
     theirs = perf_rows(path, "--no-children", "--sort", "dso,sym", "-F", "sample,period,dso,sym")
     for samples, period, binary, symbol in theirs:
         binary, name = perfs_binary(binary, symbol), symbol[4:]
         by_binary[binary] += int(period)
-        if is_function(table, binary, name):
-            ours = ((row["self"]["samples"], row["self"]["weight"])
-                    for row in candidates(path, table, binary, name))
-            assert (int(samples), int(period)) in ours, (binary, name, samples, period)
-            named += 1
+        if not is_function(table, binary, name):
+            continue
+        gaps = [int(samples)]
+        for row in candidates(path, table, binary, name):
+            if (row["self"]["samples"], row["self"]["weight"]) == (int(samples), int(period)):
+                named += 1
+                break
+            gaps.append(max(abs(row["self"]["samples"] - int(samples)), 1))
+        else:
+            assert binary not in (SQUEEZE.name, WORDS.name), (binary, name, samples, period)
+            strays[f"{name} in {binary}"] += min(gaps)
+    assert strays.total() <= STRAYS, strays
 
     for row in table:
         by_binary[binary_of(row)] -= row["self"]["weight"]
     equal({binary: rest for binary, rest in by_binary.items() if rest}, {})
     assert named >= 5
-    print(f"# {named} functions have the same samples and periods")
+    print(f"# {named} functions have the same samples and periods; strays: {dict(strays)}")
 
 
 def agree_inclusively(path: Path) -> None:
@@ -138,7 +148,7 @@ def agree_inclusively(path: Path) -> None:
             others.append((name, share))
     print(f"# {same} functions have the same inclusive share, and {len(others)} another;",
           f"{len(doubtful)} more are returned to at their first byte")
-    assert same >= 20 and len(others) <= len(doubtful), others
+    assert same >= 20 and len(others) <= len(doubtful) + STRAYS, others
 
 
 def test_c_agrees_with_perf() -> None:
@@ -192,7 +202,9 @@ def test_threads_and_cpus_agree_with_perf() -> None:
 def test_lines_and_inlined_functions_agree_with_addr2line() -> None:
     path = recorded(WORDS)
     symbols = {name: int(start, 16) for start, name in re.findall(
-        r"^(\w+) [tTW] (.*)$", run("nm", "-C", WORDS).stdout.decode(), re.M)}
+        r"^(\w+) [tTW] (.*)$", run("nm", "-C", WORDS).stdout.decode(), re.M)
+        # A rare sample falls in these, of which addr2line knows nothing, or too little.
+        if name != "_start" and "~_State_impl" not in name}
     table = [row for row in rows(path, "--sort", "instruction,line,binary")
              if row["binary"] == str(WORDS) and row["instruction"].split("+0x")[0] in symbols]
     assert len(table) >= 5
