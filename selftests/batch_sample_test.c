@@ -208,6 +208,8 @@ TEST_F(samples, records_for_each_interrupt)
 	struct trial *const trial = &self->trial;
 	unsigned int marked = 0;
 
+	/* Each switch would end a batch. */
+	client_keep_the_cpu();
 	self->plan.fields = 0;
 	trial_run(trial, self->plan, batched ? 10000 : 1000);
 	for (size_t i = 0; i < trial->nr; i++)
@@ -307,7 +309,7 @@ FIXTURE(no_ftrace)
 FIXTURE_SETUP(no_ftrace)
 {
 	while (!sysctl_set("ftrace_enabled", 0))
-		usleep(500000);
+		usleep(100000);
 }
 
 FIXTURE_TEARDOWN(no_ftrace)
@@ -328,9 +330,10 @@ TEST_F(no_ftrace, runs_unbatched_and_says_why)
 	struct pmusamp_inspect inspect;
 	struct trial *const trial = &self->trial;
 
-	trial_run(trial, plan, 500);
+	/* Too few interrupts for perf to throttle, however late a tick is. */
+	trial_run(trial, plan, 90);
 	inspect = trial_inspect(trial);
-	EXPECT_LE(500 - STRIDES_RARE, trial->nr);
+	EXPECT_LE(90 - STRIDES_RARE, trial->nr);
 	EXPECT_ALL_DELIVERED(trial);
 	EXPECT_EQ(PMUSAMP_METHOD_PRECISE, inspect.out_method);
 	EXPECT_EQ(PMUSAMP_REASON_NO_BATCH, inspect.out_why_unbatched.code);

@@ -9,6 +9,7 @@
 #include "client.h"
 #include "family.h"
 #include "model.h"
+#include "sysctl.h"
 
 #define PERIOD 5003UL
 /* Fewer than any buffer holds. */
@@ -27,6 +28,7 @@ FIXTURE(batch)
 	struct trial trial;
 	struct trial_plan plan;
 	uint64_t dropped;
+	long max_rate;
 };
 
 FIXTURE_VARIANT(batch)
@@ -48,11 +50,14 @@ FIXTURE_SETUP(batch)
 		.jitter = PMUSAMP_DEFAULT_JITTER,
 	};
 	self->dropped = model_read(MODEL_DROPPED);
+	/* A tick that the host delays would throttle, and stop the count. */
+	self->max_rate = sysctl_set_sample_rate(SYSCTL_AMPLE_RATE);
 }
 
 FIXTURE_TEARDOWN(batch)
 {
 	trial_set_fast_paths(true);
+	sysctl_set_sample_rate(self->max_rate);
 	EXPECT_EQ(self->dropped, model_read(MODEL_DROPPED));
 }
 
@@ -166,6 +171,8 @@ TEST_F(batch, stopped_samples_add_up)
 		ASSERT_EQ(0, pmusamp_stop(trial->context));
 		usleep(1000);
 	} while (!family_is_done());
+	/* The members may have done all their work while it ran. */
+	subject_call(&head, subject_walk, PERIOD);
 	family_finish(&head);
 	await_end(trial);
 	trial_collect(trial);
@@ -236,6 +243,8 @@ TEST_F(batch, threads_in_kernel_mode)
 {
 	const struct subject head = family_prepare(restless);
 
+	/* Interrupts that are counted can feed on themselves. */
+	sysctl_set_sample_rate(self->max_rate);
 	self->plan.event = "instructions:uk";
 	trial_open(&self->trial, self->plan);
 	load_tree(&self->trial, &head);
@@ -248,6 +257,7 @@ TEST_F(batch, threads_in_kernel_mode)
 
 TEST_F(batch, whole_cpus_in_kernel_mode)
 {
+	sysctl_set_sample_rate(self->max_rate);
 	self->plan.event = "instructions:uk";
 	self->plan.ring_bytes = 8 << 20;
 	sample_cpus(&self->trial, self->plan, restless);

@@ -6,6 +6,7 @@
 
 #include "client.h"
 #include "family.h"
+#include "sysctl.h"
 
 #define PERIOD 5003UL
 
@@ -62,6 +63,7 @@ FIXTURE(pebs)
 	const struct generation *cpu;
 	struct trial_plan plan;
 	struct trial trial;
+	long max_rate;
 };
 
 FIXTURE_VARIANT(pebs)
@@ -80,11 +82,14 @@ FIXTURE_SETUP(pebs)
 	self->cpu = this_generation();
 	self->plan =
 		(struct trial_plan){ .path = variant->path, .period = PERIOD };
+	/* A tick that the host delays would throttle, and skip samples. */
+	self->max_rate = sysctl_set_sample_rate(SYSCTL_AMPLE_RATE);
 }
 
 FIXTURE_TEARDOWN(pebs)
 {
 	trial_set_fast_paths(true);
+	sysctl_set_sample_rate(self->max_rate);
 }
 
 TEST(sysfs_names_the_record_format)

@@ -116,7 +116,7 @@ class CoreChecks:
                self.work.sampled(CYCLES // PERIOD))
         event = self.named("instructions", self.precise[1:])
         yield ("kernel", f"record misc,ip -c {PERIOD} -e {event} dd "
-               "if=/dev/zero of=/dev/null bs=1 count=20000 status=none",
+               "if=/dev/zero of=/dev/null bs=1 count=5000 status=none",
                both_modes)
 
     def full_buffer(self) -> Iterator[Check]:

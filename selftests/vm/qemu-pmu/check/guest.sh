@@ -6,6 +6,10 @@
 grep -m 100 -i ' t ' /proc/kallsyms >/tmp/kallsyms
 mount --bind /tmp/kallsyms /proc/kallsyms
 
+# A tick that a busy host delays would make perf throttle, and skip samples.
+sysctl -qw kernel.perf_cpu_time_max_percent=99 kernel.perf_event_max_sample_rate=10000000 \
+	kernel.perf_cpu_time_max_percent=0
+
 # pin CPU: keeps the calling shell and its children there.
 pin() {
 	read -r pid _ </proc/self/stat
@@ -28,7 +32,8 @@ totals() {
 }
 
 # perf record reads a ring's head twice in each pass, and saves twice whatever
-# arrives in between. That shows when every sample wakes it.
+# arrives in between. That shows when every sample wakes it. Other checks
+# do not wake it at all, since they fill less than half of the ring.
 drop_copies() {
 	sort -u | cut -d : -f 2-
 }
@@ -41,7 +46,7 @@ record() {
 	shift
 	rm -f perf.data
 	totals >before
-	perf record -q -B -N --no-bpf-event -o perf.data "$@"
+	perf record -q -B -N --no-bpf-event -m 256 -o perf.data "$@"
 	totals | cat before - | xargs |
 		awk '{ print "interrupts=" $6 - $1, "records=" $7 - $2, "dropped=" $9 - $4 }'
 	case $fields in
