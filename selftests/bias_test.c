@@ -101,7 +101,9 @@ TEST_F(bias, a_fixed_period_sees_one_half_alone)
 	const double share = read_share(&self->trial, variant->path, 0);
 
 	EXPECT_EQ(variant->method, trial_inspect(&self->trial).out_method);
-	EXPECT_EQ(SAMPLES, self->trial.nr);
+	/* Linux takes the CPU even from a real-time thread, once a second. */
+	EXPECT_LE(SAMPLES - STRIDES_RARE, self->trial.nr);
+	EXPECT_GE(SAMPLES, self->trial.nr);
 	EXPECT_TRUE(fabs(share - DUET_LEFT_SHARE) >= 49);
 }
 

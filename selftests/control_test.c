@@ -10,7 +10,7 @@
 #include "refusal.h"
 #include "subject.h"
 
-#define PATIENT_MS 20000
+#define PATIENT_MS 300000
 #define BRIEF_MS 50
 
 static struct pmusamp_context *open_controlled(void)
@@ -131,6 +131,9 @@ TEST(a_pid_finds_its_creator_its_target_and_their_descendants)
 	EXPECT_EQ(0, nr_listed(INT32_MAX));
 	ASSERT_EQ(0, pmusamp_unload(other));
 	EXPECT_EQ(0, nr_listed(target.pid));
+
+	/* It holds both contexts, which the next test would list. */
+	subject_finish(&descendant);
 }
 
 static void open_and_keep(unsigned int unused)

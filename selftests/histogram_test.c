@@ -121,6 +121,8 @@ FIXTURE_SETUP(both)
 	if (!client_perf_has(variant->event))
 		SKIP(return, "needs %s", variant->event);
 	client_pin(0);
+	/* The subject inherits this. A preemption can cost it a record. */
+	client_keep_the_cpu();
 	self->subject = subject_start_quiet();
 	/* From here on, the work is the same each time. */
 	subject_call(&self->subject, variant->work, 1);
@@ -225,11 +227,12 @@ static size_t output_bytes(unsigned int turns)
 	return pile.bytes;
 }
 
+/* The short run has six samples for each address, and so misses hardly any. */
 TEST(ten_times_the_run_adds_under_a_fifth)
 {
 	if (!client_perf_has("instructions:p"))
 		SKIP(return, "needs PEBS");
-	EXPECT_GT(output_bytes(15000) * 6 / 5, output_bytes(150000));
+	EXPECT_GT(output_bytes(6000) * 6 / 5, output_bytes(60000));
 }
 
 static struct pmusamp_context *open_faults(uint32_t ring_bytes)

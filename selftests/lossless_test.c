@@ -83,7 +83,16 @@ static int count(const struct pmusamp_record *record, void *data)
 	return 0;
 }
 
-/* Stops for seconds at the first message, and then reads to the end. */
+/* Until the ring has filled, and then for several of a waiting thread's naps. */
+static void stall(struct pmusamp_context *context)
+{
+	while (!client_status(context).out_wait_time &&
+	       !client_status(context).out_tally.lost_full)
+		usleep(1000);
+	usleep(300000);
+}
+
+/* Stalls at the first message, and then reads to the end. */
 static struct seen read_late(struct pmusamp_context *context,
 			     void (*work)(unsigned int amount),
 			     unsigned int amount)
@@ -97,7 +106,7 @@ static struct seen read_late(struct pmusamp_context *context,
 	do {
 		client_need(pmusamp_read_message(context, &message, -1) == 1);
 		if (!seen.samples)
-			sleep(2);
+			stall(context);
 		client_need(pmusamp_drain(context, count, &seen) >= 0);
 	} while (message.type != PMUSAMP_MESSAGE_END);
 	client_need(!subject_finish(&subject));

@@ -193,6 +193,8 @@ static unsigned int count_strays(void)
 
 TEST_F(pebs, registers_and_periods_are_the_programs)
 {
+	/* Six batches or more. Two draws are alike one time in twenty. */
+	const unsigned long turns = 5 * TURNS;
 	const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
 	struct pmusamp_inspect inspect;
 	uint64_t events = 0;
@@ -200,9 +202,9 @@ TEST_F(pebs, registers_and_periods_are_the_programs)
 
 	begin(self, EVENT, PERIOD, 50);
 	client_start_self(self->context);
-	loop_run(TURNS, LOOP_FITS_L1, MARK);
+	loop_run(turns, LOOP_FITS_L1, MARK);
 	ASSERT_TRUE(finish(self));
-	EXPECT_EQ(TURNS, client_count(self->context));
+	EXPECT_EQ(turns, client_count(self->context));
 
 	for (unsigned int i = 0; i < nr_samples; i++) {
 		const struct pmusamp_sample_record *head = &samples[i].head;
@@ -214,8 +216,8 @@ TEST_F(pebs, registers_and_periods_are_the_programs)
 			  head->flags);
 		ASSERT_EQ((uintptr_t)loop_after_x87, head->ip);
 		ASSERT_EQ(head->ip, regs[PERF_REG_X86_IP]);
-		ASSERT_EQ(TURNS - events, regs[PERF_REG_X86_CX]);
-		ASSERT_EQ(((TURNS - events) << LOOP_LINE_SHIFT) % LOOP_FITS_L1,
+		ASSERT_EQ(turns - events, regs[PERF_REG_X86_CX]);
+		ASSERT_EQ(((turns - events) << LOOP_LINE_SHIFT) % LOOP_FITS_L1,
 			  regs[PERF_REG_X86_AX]);
 		ASSERT_EQ(MARK, regs[PERF_REG_X86_BX]);
 		ASSERT_EQ(LOOP_FITS_L1 - 1, regs[PERF_REG_X86_DX]);
@@ -227,7 +229,7 @@ TEST_F(pebs, registers_and_periods_are_the_programs)
 		ASSERT_EQ(15U, regs[PERF_REG_X86_R15]);
 #endif
 	}
-	EXPECT_GT(2 * PERIOD, TURNS - events);
+	EXPECT_GT(2 * PERIOD, turns - events);
 	EXPECT_LT(0U, changes);
 
 	ASSERT_EQ(0, pmusamp_inspect_counter(self->context, 0, &inspect));

@@ -150,15 +150,14 @@ TEST_F(user, a_cut_stack_is_marked)
 
 #if defined(__x86_64__) || defined(__i386__)
 
-TEST_F(user, a_32_bit_program_has_its_whole_stack)
+/* Samples a run of frames32, which gives its two return addresses. */
+static void run_frames32(struct pmusamp_context *context, uintptr_t *expected)
 {
-	struct pmusamp_context *const context =
-		open_stacks(variant->event, variant->period, 0);
 	uint32_t addresses[2];
 	int go[2], out[2];
 	pid_t child;
 
-	ASSERT_EQ(0, pipe(go) || pipe(out));
+	client_need(!pipe(go) && !pipe(out));
 	child = fork();
 	if (!child) {
 		if (read(go[0], addresses, 1) == 1 &&
@@ -166,17 +165,32 @@ TEST_F(user, a_32_bit_program_has_its_whole_stack)
 			execlp("frames32", "frames32", NULL);
 		_exit(EXIT_FAILURE);
 	}
-	ASSERT_EQ(0, pmusamp_load_thread(context, child,
+	close(go[0]);
+	close(out[1]);
+	client_need(!pmusamp_load_thread(context, child,
 					 PMUSAMP_LOAD_START_ON_EXEC));
-	ASSERT_EQ(1, write(go[1], "", 1));
-	ASSERT_EQ((ssize_t)sizeof(addresses),
-		  read(out[0], addresses, sizeof(addresses)));
-	ASSERT_EQ(child, waitpid(child, NULL, 0));
+	client_need(write(go[1], "", 1) == 1);
+	client_need(read(out[0], addresses, sizeof(addresses)) ==
+		    sizeof(addresses));
+	client_need(waitpid(child, NULL, 0) == child);
+	client_need(!pmusamp_unload(context));
+	close(go[1]);
+	close(out[0]);
+	expected[0] = addresses[0];
+	expected[1] = addresses[1];
+}
 
-	const uintptr_t expected[] = { addresses[0], addresses[1] };
+TEST_F(user, a_32_bit_program_has_its_whole_stack)
+{
+	struct pmusamp_context *const context =
+		open_stacks(variant->event, variant->period, 0);
+	uintptr_t expected[2];
 
-	self->pile = pile_of(context);
-	ASSERT_LE(5U, self->pile.nr);
+	/* How many samples a clock takes of one run depends on the host. */
+	do {
+		run_frames32(context, expected);
+		pile_add(&self->pile, context);
+	} while (self->pile.nr < 40);
 	EXPECT_LE(self->pile.nr * 7 / 10,
 		  count_matches(&self->pile, expected, 2, ~0U, 0));
 }
@@ -299,7 +313,7 @@ TEST_F(kernel, frames_lead_from_the_sample_to_user_mode)
 
 	madvise(buffer, bytes, MADV_NOHUGEPAGE);
 	client_start_self(context);
-	while (client_status(context).out_tally.delivered < 40) {
+	while (client_status(context).out_tally.delivered < 100) {
 		ASSERT_EQ((ssize_t)bytes, read(fd, buffer, bytes));
 		madvise(buffer, bytes, MADV_DONTNEED);
 	}

@@ -15,7 +15,11 @@ _start:
 	mov	$8, %edx
 	int	$0x80
 
-	xor	%ebp, %ebp
+	/*
+	 * The frames take the place of the arguments: below those, they would now and
+	 * then reach another page, and fault. Linux has cleared %ebp.
+	 */
+	add	$16, %esp
 	call	outer
 in_start:
 	mov	$SYS_EXIT, %eax
