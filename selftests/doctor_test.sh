@@ -23,7 +23,7 @@ permissions() {
 
 without_module() {
 	# A facility may linger, and a context be freed late.
-	until rmmod pmusamp 2>/dev/null; do sleep 1; done
+	eventually rmmod pmusamp 2>/dev/null || return
 	exits 1 as_user 2 pmusamp doctor && says '^module +BROKEN' 'cure: .*insmod' '^PEBS +ok' &&
 		exits 0 as_user 3 pmusamp list instructions && says '^instructions +hardware +yes'
 	result=$?

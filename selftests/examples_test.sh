@@ -119,8 +119,10 @@ task_smpl_repeats_a_seed() {
 		[ "$first" = "$again" ] && [ "$first" != "$other" ]
 }
 
+# A first period keeps perf from swapping relatives' counters, and with them what is left of a period.
 task_smpl_follows_children() {
-	exits 0 task_smpl -w -j 0 -c 2000000 sh -c 'duet lockstep 21000 & duet random 21000; wait' &&
+	exits 0 task_smpl -w -j 0 -f 2000000 -c 2000000 \
+		sh -c 'duet lockstep 21000 & duet random 21000; wait' &&
 		near threads "$(column 2 | sort -u | wc -l)" 2 0 && says '^20 samples taken, 20 delivered'
 }
 

@@ -42,7 +42,7 @@ jit_stock() {
 }
 
 names_travel() {
-	cp "$(command -v shares)" app && pmusamp record -o app.data ./app &&
+	cp "$(command -v shares)" app && pmusamp record -c 3001 -o app.data ./app 1000 &&
 		annotate -i app.data sixty_percent && says ' Address  Instruction$' '^Source: ' &&
 		never_says '^No code' && cp "$(command -v jit)" app &&
 		annotate -i app.data sixty_percent && says '^No code: +it has changed' &&

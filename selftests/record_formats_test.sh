@@ -54,8 +54,9 @@ every_reader() {
 	fi
 }
 
+# Some 150,000 samples. The mean of their 70 draws would have to be 14 sigma high to give 100,000.
 histogram_stays_small() {
-	record --format histogram -c 3001 shares 12000 || return
+	record --format histogram -c 1009 shares 5000 || return
 	written=$(samples_said)
 	echo "$written samples in $(stat -c %s perf.data) bytes"
 	[ "$written" -gt 100000 ] && [ "$(stat -c %s perf.data)" -lt 24000 ] &&
@@ -67,7 +68,7 @@ histogram_merges_flushes() {
 	begin --format histogram -c 3001 stories daemon 100 || return
 	for _ in 1 2 3 4; do
 		sleep 0.2
-		exits 0 pmusamp ctl dump "$recorder" || return
+		exits 0 pmusamp ctl --timeout 120 dump "$recorder" || return
 	done
 	eventually [ -s /tmp/output ] && eventually has_sampled in_daemon && kill "$(cat /tmp/output)" &&
 		ends 0 && stock script -F pid,ip,sym && says in_daemon &&
@@ -78,13 +79,13 @@ histogram_merges_flushes() {
 histogram_owns_up() {
 	cp "$(which scenes)" a && cp a b && record --format histogram -c 1500 scenes remap 200 a b &&
 		ours --sort binary && says '^ *9[0-9.]+% .*\[ambiguous\]' &&
-		record -c 1500 scenes remap 500 a b && rm a b && ours &&
+		record -c 1500 scenes remap 250 a b && rm a b && ours &&
 		near a "$(share only_in_a a)" 75 3 && near b "$(share only_in_b b)" 25 3
 }
 
 # Each of six arrays has a sixth of the loads. The model's caches miss on one of them.
 memory() {
-	cp "$(which misses)" loads && record -d -c 101 ./loads 200000 &&
+	cp "$(which misses)" loads && record -d -m 4M -c 101 ./loads 200000 &&
 		stock report --mem-mode --stdio -F sample,mem,symbol || return
 	near 'uncached loads from RAM' "$(awk '/read_uncached/ { all += $1; if (/RAM/) ram += $1 }
 		END { print 100 * ram / all }' "$report")" 100 2 &&
@@ -96,7 +97,7 @@ memory() {
 }
 
 two_events() {
-	record -e instructions:u,branches:u -c 3001 shares 1000 && never_says warning &&
+	record -e instructions:u,branches:u -m 4M -c 1009 shares 1000 && never_says warning &&
 		stock report --stdio --sort symbol &&
 		says "event 'instructions:u'" "event 'branches:u'" || return
 	for event in instructions:u branches:u; do
@@ -119,6 +120,7 @@ falls_back() {
 case $kind in
 pebs)
 	stay_patched
+	never_throttle
 	every_reader 'default' 'counter interrupts' --format default -c 6007
 	every_reader 'pebs, a record at a time' 'PEBS a record at a time' --batch off -c 6007
 	every_reader 'pebs, in batches' 'PEBS in batches' --format pebs -c 3001

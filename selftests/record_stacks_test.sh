@@ -9,10 +9,11 @@
 
 cd /tmp && hide_kallsyms || exit
 how=$*
-# A clock is at the mercy of the emulator, and gives fewer samples.
+# A tenth of 1,500 samples has an error of 0.77 points, so 4 are five sigma. A clock is at the mercy
+# of the emulator: a fast host gives it 700 samples, with an error of 1.13 and a bias of 1.
 case $how in
-*clock*) turns=20000 tolerance=6 most='[7-9][0-9]|100' ;;
-*) turns=1000 tolerance=2.5 most='9[0-9]|100' ;;
+*clock*) turns=20000 tolerance=7 most='[7-9][0-9]|100' ;;
+*) turns=1000 tolerance=4 most='9[0-9]|100' ;;
 esac
 
 # stacks OPTION... PROGRAM SCENE

@@ -6,7 +6,7 @@
 . report.sh
 
 cd /tmp && cp "$(which shares)" on_core && cp on_core on_atom || exit
-both='taskset 1 ./on_core 1500; taskset 2 ./on_atom 500'
+both='taskset 1 ./on_core 900; taskset 2 ./on_atom 300'
 
 both_types() {
 	profile "$@" -c 3001 sh -c "$both" &&
@@ -30,6 +30,7 @@ wholly_uncovered() {
 }
 
 stay_patched
+never_throttle
 ktap_test 'each core type has its event, in batches' both_types
 ktap_test 'the same, a record at a time' both_types --batch off
 ktap_test 'time on the Atom is reported as unsampled' one_type core atom

@@ -23,6 +23,12 @@ reads() {
 		never_says '^(Fallback|Unsampled)' && reads_60_30_10 2
 }
 
+# Interrupts are slow. With a draw for each sample, 2 points are still seven sigma.
+singly() {
+	turns=600
+	reads 'not batched' --batch off
+}
+
 # Judges the last report.
 agrees_with_perf() {
 	# perf would spend seconds on the kernel's symbols.
@@ -50,9 +56,10 @@ if [ "$1" = netburst ]; then
 	echo 0 >/proc/sys/kernel/nmi_watchdog
 else
 	stay_patched
+	never_throttle
 fi
 ktap_test 'it needs no option' needs_no_option
-ktap_test 'a record at a time' reads 'not batched' --batch off
+ktap_test 'a record at a time' singly
 ktap_test 'in batches' reads batched
 [ -z "$precise" ] || ktap_test 'stock perf agrees' agrees_with_perf
 [ "$1" != netburst ] || echo 1 >/proc/sys/kernel/nmi_watchdog

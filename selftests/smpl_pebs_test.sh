@@ -9,13 +9,14 @@ top=$PWD
 escape=$(printf '\033')
 cd /tmp && mkdir -p /dev/pts && mount -t devpts devpts /dev/pts || exit
 
-# Some 20 samples in each turn of a workload, so that no period can fall in step with it.
+# Some 20 samples in each turn of a workload, so that no period can fall in step with it. Where
+# none may be lost, the run is short enough for a ring to hold all, should the reader be stalled.
 densely() {
 	profile -c 1500 "$@"
 }
 
 without_the_module() {
-	rmmod pmusamp && exits 125 smpl_pebs touch ran && says 'insmod pmusamp.ko' && [ ! -e ran ]
+	eventually rmmod pmusamp && exits 125 smpl_pebs touch ran && says 'insmod pmusamp.ko' && [ ! -e ran ]
 }
 
 first_commands() {
@@ -45,13 +46,13 @@ no_options() {
 }
 
 rows_add_up() {
-	densely shares 1000 || return
+	densely shares 500 || return
 	near samples "$(awk '$2 ~ /-.*%$/ { sum += $3 } END { print sum }' "$report")" \
 		"$(awk '$1 == "Samples:" { print $2 - $4 }' "$report")" 0
 }
 
 threads_and_children() {
-	densely scenes family 500 || return
+	densely scenes family 300 || return
 	for name in in_thread in_child in_parent; do
 		near "$name" "$(share "$name" scenes)" 33.3 1.5 || return
 	done
@@ -59,13 +60,13 @@ threads_and_children() {
 
 programs_that_a_script_runs() {
 	cp "$(which shares)" first && cp first second &&
-		densely sh -c './first 1500; exec ./second 500' &&
+		densely sh -c './first 600; exec ./second 200' &&
 		near first "$(share sixty_percent first)" 45 2 &&
 		near second "$(share sixty_percent second)" 15 2 && never_says unknown
 }
 
 descendant_that_outlives() {
-	profile -c 1500 sh -c '(while kill -0 $$; do sleep 0.1; done 2>&-; sleep 1; shares 1000) &' &&
+	profile -c 1500 sh -c '(while kill -0 $$; do sleep 0.1; done 2>&-; shares 300) &' &&
 		says ' sixty_percent +shares$' 'outlived it, and sampling went on'
 }
 
@@ -75,7 +76,7 @@ libraries() {
 }
 
 one_address_for_two_files() {
-	cp "$(which scenes)" a && cp a b && densely scenes remap 700 a b &&
+	cp "$(which scenes)" a && cp a b && densely scenes remap 250 a b &&
 		near a "$(share only_in_a a)" 75 2 && near b "$(share only_in_b b)" 25 2 &&
 		never_says 'only_in_a +b$|only_in_b +a$'
 }
@@ -105,11 +106,12 @@ event_without_records() {
 		says '^Method: +counter interrupts' ' read_uncached +misses$' && never_says ^Fallback
 }
 
+# Each preemption would bring another draw.
 too_few_samples() {
 	profile -c 100000000 true && says '^No samples: the count reached [1-9]' &&
 		profile shares 100 && says '^Too few samples' ' sixty_percent +shares$' &&
 		never_says '[0-9]\.[0-9]+%' &&
-		profile shares 1000 && says '^Intervals: +rough, from only [1-9] draw'
+		profile unpreempted shares 1000 && says '^Intervals: +rough, from only [1-9] draw'
 }
 
 exit_statuses() {
@@ -128,7 +130,7 @@ arguments_and_input() {
 
 # interrupted STATUS SCRIPT
 interrupted() {
-	exits "$1" keyboard smpl_pebs -c 1500 sh -c "shares 2000; $2" &&
+	exits "$1" keyboard smpl_pebs -c 1500 sh -c "shares 700; $2" &&
 		says ' 0 lost$' 'sixty_percent\+0x.* shares\.c:' && reads_60_30_10 2
 }
 
@@ -187,7 +189,7 @@ ordinary_user() {
 	level=/proc/sys/kernel/perf_event_paranoid
 	before=$(cat "$level")
 	echo 3 >"$level" && exits 125 su user -c 'smpl_pebs true' && says perf_event_paranoid &&
-		echo 2 >"$level" && exits 0 su user -c 'smpl_pebs -c 1500 shares 1000' &&
+		echo 2 >"$level" && exits 0 su user -c 'smpl_pebs -c 1500 shares 700' &&
 		says '^Method: +PEBS, batched' && reads_60_30_10 2 &&
 		exits 125 su user -c 'smpl_pebs -e instructions:k true' && says perf_event_paranoid &&
 		cp "$(which shares)" privileged && chmod 4755 privileged &&

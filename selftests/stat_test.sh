@@ -35,7 +35,7 @@ defaults() {
 descendants() {
 	# The last one begins only once the command has been seen to exit.
 	count -e branches:u sh -c "frames32; frames32 & wait
-		(until grep -q waiting $report; do sleep 1; done; frames32) &" &&
+		(until grep -q waiting $report; do sleep 0.3; done; frames32) &" &&
 		says 'waiting for its descendants' && counted branches:u $((3 * TURNS)) $((TURNS / 2))
 }
 

@@ -137,7 +137,7 @@ same_for() {
 
 # The guest has the host's C library, and no debug file for it.
 record_in_guest() {
-	selftests/vm/run --timeout 600 --copy-out "$work/stock.data" --copy-out "$work/ours.data" "
+	selftests/vm/run --light --timeout 600 --copy-out "$work/stock.data" --copy-out "$work/ours.data" "
 		mkdir -p $work && cd $work &&
 		perf record -q --no-bpf-event -e instructions -c 50021 -o stock.data allocations &&
 		pmusamp record -o ours.data allocations"

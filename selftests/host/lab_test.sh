@@ -13,7 +13,7 @@ trap 'rm -rf "$work"' EXIT
 expect() {
 	wanted=$1 pattern=$2
 	shift 2
-	output=$("$top/selftests/vm/run" --no-module "$@" 2>&1)
+	output=$("$top/selftests/vm/run" --no-module --light --smp 1 "$@" 2>&1)
 	status=$?
 	[ "$status" = "$wanted" ] && echo "$output" | grep -q -e "$pattern" && return
 	printf '%s\n' "wanted status $wanted and '$pattern', got $status and:" "$output"
@@ -50,15 +50,14 @@ ktap_test 'a warning fails' fault warning 121 'WARNING: .*lab_fault'
 ktap_test 'a warning on a silenced console fails' fault warning 121 tainted 'dmesg -n 1'
 ktap_test 'an oops fails' fault oops 121 'BUG: kernel NULL pointer'
 ktap_test 'a lockup fails' fault lockup 121 'soft lockup' \
-	'echo 2 >/proc/sys/kernel/watchdog_thresh'
-# Without BTS, as in the model, Linux's handler claims every NMI while any counter is in use.
-ktap_test 'an unknown NMI fails' fault nmi 121 'NMI received for unknown reason' \
-	'echo 0 >/proc/sys/kernel/nmi_watchdog'
+	'echo 1 >/proc/sys/kernel/watchdog_thresh'
+# Without BTS, as in the model, Linux's handler would claim it if the watchdog had a counter.
+ktap_test 'an unknown NMI fails' fault nmi 121 'NMI received for unknown reason'
 ktap_test 'a DS fault fails' fault ds 122 'ds_faults=[1-9]'
 ktap_test 'a module that stays in use fails' fault pin 121 'lab_fault could not be unloaded'
 ktap_test 'a panic fails' expect 121 'Kernel panic' 'echo c >/proc/sysrq-trigger'
 ktap_test 'a silent reset fails' expect 121 'died before' 'reboot -f'
-ktap_test 'a hang fails' expect 124 'out of time' --timeout 15 'sleep 1000'
+ktap_test 'a hang fails' expect 124 'out of time' --timeout 5 'sleep 1000'
 ktap_test 'a guest that cannot boot fails' expect 125 'did not boot' --smp 9999 true
 ktap_test 'an unknown CPU is refused' expect 125 "'z80'.*skylake" --cpu z80 true
 ktap_test 'a missing file is refused' expect 125 'no such file' --file "$work/absent" true

@@ -33,9 +33,11 @@ count_instructions() {
 		[ "$(wc -l <"$work/top")" = 8 ]
 }
 
-# With some 100,000 samples, a point is six standard errors or more.
+# With some 100,000 samples, a point is six standard errors or more. The reader shares the
+# CPU, or a host that stalled its own would let the ring overflow.
 agrees_with_callgrind() {
-	exits 0 selftests/vm/run --kernel "$1" --file "$input" "smpl_pebs -c 3001 squeeze $input 3" &&
+	exits 0 selftests/vm/run --kernel "$1" --light --file "$input" \
+		"taskset 1 smpl_pebs -c 3001 squeeze $input 3" &&
 		says '^Method: +PEBS, batched' ' 0 lost$' && [ -s "$work/top" ] || return
 	grep ^Samples: "$report"
 	while read -r name percent; do

@@ -46,15 +46,6 @@ hide_kallsyms() {
 	mount --bind /dev/null /proc/kallsyms
 }
 
-eventually() {
-	deadline=$(($(date +%s) + 60))
-	while [ "$(date +%s)" -lt "$deadline" ]; do
-		"$@" && return
-		sleep 0.1
-	done
-	complain "this never held: $*"
-}
-
 is_stopped() {
 	grep -qs '^State:.T' "/proc/$1/status"
 }

@@ -56,6 +56,23 @@ reads_60_30_10() {
 		near ten_percent "$(share ten_percent)" 10 "$1"
 }
 
+eventually() {
+	deadline=$(($(date +%s) + 120))
+	while [ "$(date +%s)" -lt "$deadline" ]; do
+		"$@" && return
+		sleep 0.1
+	done
+	complain "this never held: $*"
+}
+
+# An emulated CPU runs on while a busy host delays its tick, and perf would take the interrupts of
+# that long tick for too many. This lasts for the rest of the boot. Linux refuses a new rate while
+# it is told never to lower it.
+never_throttle() {
+	sysctl -qw kernel.perf_cpu_time_max_percent=99 kernel.perf_event_max_sample_rate=10000000 \
+		kernel.perf_cpu_time_max_percent=0
+}
+
 has_asleep_child() {
 	read -r sleeper _ <"/proc/$1/task/$1/children"
 	grep -qs '(sleep) S' "/proc/$sleeper/stat" && grep -qs ') S ' "/proc/$1/stat"
