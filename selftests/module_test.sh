@@ -38,7 +38,7 @@ start_client() {
 }
 
 profiles() {
-	smpl_pebs --strict --batch on shares 500 >/tmp/report && grep -q sixty_percent /tmp/report
+	smpl_pebs --strict --batch on -c 3001 shares 300 >/tmp/report && grep -q sixty_percent /tmp/report
 }
 
 sysfs_has_a_line_for_each_format() {

@@ -106,10 +106,10 @@ event_without_records() {
 		says '^Method: +counter interrupts' ' read_uncached +misses$' && never_says ^Fallback
 }
 
-# Each preemption would bring another draw.
+# One batch could fall in step with the turns, and miss a function. Each preemption brings a draw.
 too_few_samples() {
 	profile -c 100000000 true && says '^No samples: the count reached [1-9]' &&
-		profile shares 100 && says '^Too few samples' ' sixty_percent +shares$' &&
+		profile --batch off shares 100 && says '^Too few samples' ' sixty_percent +shares$' &&
 		never_says '[0-9]\.[0-9]+%' &&
 		profile unpreempted shares 1000 && says '^Intervals: +rough, from only [1-9] draw'
 }
@@ -153,7 +153,7 @@ ctrl_c_while_waiting() {
 }
 
 terminated() {
-	exits 143 smpl_pebs sh -c 'shares 200; kill $PPID; exec sleep 600' &&
+	exits 143 smpl_pebs -c 1500 sh -c 'shares 200; kill $PPID; exec sleep 600' &&
 		says 'killed by signal 15' ' sixty_percent +shares$'
 }
 

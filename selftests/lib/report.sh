@@ -57,8 +57,8 @@ reads_60_30_10() {
 }
 
 eventually() {
-	deadline=$(($(date +%s) + 120))
-	while [ "$(date +%s)" -lt "$deadline" ]; do
+	IFS=. read -r asked_at _ </proc/uptime
+	while IFS=. read -r uptime _ </proc/uptime && [ "$uptime" -lt $((asked_at + 120)) ]; do
 		"$@" && return
 		sleep 0.1
 	done
