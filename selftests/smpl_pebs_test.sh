@@ -109,7 +109,7 @@ event_without_records() {
 # One batch could fall in step with the turns, and miss a function. Each preemption brings a draw.
 too_few_samples() {
 	profile -c 100000000 true && says '^No samples: the count reached [1-9]' &&
-		profile --batch off shares 100 && says '^Too few samples' ' sixty_percent +shares$' &&
+		profile --batch off shares 800 && says '^Too few samples' ' sixty_percent +shares$' &&
 		never_says '[0-9]\.[0-9]+%' &&
 		profile unpreempted shares 1000 && says '^Intervals: +rough, from only [1-9] draw'
 }
