@@ -14,30 +14,36 @@ from .arch import Arch
 from .host import CACHE, LabError, locked, say, tool
 
 SUITES = ("bookworm", "bookworm-updates", "bookworm-security")
+BACKPORTS_SUITES = ("trixie", "trixie-backports")
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # Mirrors drop superseded packages, so old lists name files that are gone.
 LIST_LIFETIME_SECONDS = 3600
 
 
-def sources() -> str:
+def sources(backports: bool) -> str:
     """A sources.list with the mirrors from which this system takes Debian 12."""
     targets = tool("apt-get", "indextargets", "--no-release-info", "--format",
                    "$(REPO_URI) $(RELEASE) $(COMPONENT)", "Identifier: Packages")
-    lines = {f"deb [signed-by={KEYRING}] {target}\n" for target in targets.splitlines()
-             if target.endswith(tuple(f" {suite} main" for suite in SUITES))}
+    found = {(words[0], words[1]) for words in map(str.split, targets.splitlines())
+             if words[2:] == ["main"] and words[1] in SUITES}
     # Linux 6.12 is in bookworm-security only.
-    for suite in ("bookworm", "bookworm-security"):
-        if not any(f" {suite} " in line for line in lines):
-            raise LabError(f"the lab needs Debian 12's '{suite} main' among apt's sources")
-    return "".join(sorted(lines))
+    for needed in ("bookworm", "bookworm-security"):
+        if not any(suite == needed for _, suite in found):
+            raise LabError(f"the lab needs Debian 12's '{needed} main' among apt's sources")
+    if backports:
+        mirror = min(uri for uri, suite in found if suite == "bookworm")
+        found = {(mirror, suite) for suite in BACKPORTS_SUITES}
+    return "".join(f"deb [signed-by={KEYRING}] {uri} {suite} main\n"
+                   for uri, suite in sorted(found))
 
 
 class Archive:
-    """Debian 12's packages for one architecture."""
+    """Debian 12's packages for one architecture, or Debian 13's with its backports."""
 
-    def __init__(self, arch: Arch) -> None:
+    def __init__(self, arch: Arch, backports: bool = False) -> None:
         self.arch = arch
-        self.state = CACHE / "apt" / arch.debian
+        self.backports = backports
+        self.state = CACHE / "apt" / (arch.debian + ("-backports" if backports else ""))
         with locked(self.state):
             self._update()
 
@@ -61,13 +67,17 @@ class Archive:
         stamp = self.state / "updated"
         if stamp.exists() and time.time() - stamp.stat().st_mtime < LIST_LIFETIME_SECONDS:
             return
-        say(f"reading Debian's list of {self.arch.debian} packages")
+        say(f"reading Debian's list of {self.state.name} packages")
         for directory in ("lists/partial", "cache/archives/partial"):
             (self.state / directory).mkdir(parents=True, exist_ok=True)
         (self.state / "status").touch()
-        (self.state / "sources.list").write_text(sources())
+        (self.state / "sources.list").write_text(sources(self.backports))
         self._apt("apt-get", "-qq", "--error-on=any", "update")
         stamp.touch()
+
+    def names(self, prefix: str) -> list[str]:
+        """The packages whose names start with prefix."""
+        return self._apt("apt-cache", "pkgnames", prefix).split()
 
     def dependency(self, package: str, prefix: str) -> str:
         """The package starting with prefix on which the newest version of package depends."""

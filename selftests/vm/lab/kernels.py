@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The lab's kernels: their images, their headers and a few files of their source."""
 
+import re
 import shutil
 import struct
 import subprocess
@@ -8,7 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import kbuild
+from . import kbuild, toolchain
 from .apt import Archive
 from .arch import AMD64, ARM64, I386, Arch
 from .host import LabError, cached, say
@@ -69,7 +70,6 @@ class Packaged(Kernel):
     def _fetch(self, into: Path) -> None:
         archive = Archive(self.arch)
         headers = archive.dependency(f"linux-headers-{self.flavour}", "linux-headers-")
-        common = archive.dependency(headers, "linux-headers-")
         release = headers.removeprefix("linux-headers-")
         say(f"fetching Linux {release}")
 
@@ -79,18 +79,55 @@ class Packaged(Kernel):
         if self.arch == AMD64:
             decompress(into / "vmlinuz", into / "vmlinux")
 
-        archive.unpack([headers, common], into)
-        # Kbuild's own programs run on the host, whatever the target.
-        Archive(AMD64).unpack([archive.dependency(headers, "linux-kbuild-")], into)
-        (into / "build").symlink_to(f"usr/src/{headers}")
-        # Debian's makefile names the common headers by their installed path.
-        (into / "build/Makefile").write_text(
-            f"include $(dir $(realpath $(lastword $(MAKEFILE_LIST))))../{common}/Makefile\n")
+        unpack_headers(archive, headers, into)
+
+
+@dataclass(frozen=True)
+class Backported(Packaged):
+    """From the backports for Debian 13, with the compiler that built it."""
+
+    def _release(self, archive: Archive) -> str:
+        """The series' newest. The metapackage will not do: it moves on to the next series."""
+        pattern = re.compile(rf"linux-headers-((\d+\.\d+)(?:\.(\d+))?\+[^-]+-{self.flavour})")
+        found = list(filter(None, map(pattern.fullmatch, archive.names("linux-headers-"))))
+        if ours := [(int(match[3] or 0), match[1]) for match in found if match[2] == self.name]:
+            return max(ours)[1]
+        others = ", ".join(sorted({match[2] for match in found})) or "no other"
+        raise LabError(f"trixie-backports no longer has Linux {self.name} (it has {others}); "
+                       "name a series that it has in selftests/vm/lab/kernels.py and the plan")
+
+    def _fetch(self, into: Path) -> None:
+        archive = Archive(self.arch, backports=True)
+        release = self._release(archive)
+        headers = f"linux-headers-{release}"
+        say(f"fetching Linux {release} and its compiler")
+
+        # The signed image can be days behind the headers.
+        archive.unpack([f"linux-binary-unsigned-{release}"], into)
+        (into / f"usr/lib/modules/{release}/vmlinuz.unsigned").rename(into / "vmlinuz")
+        decompress(into / "vmlinuz", into / "vmlinux")
+
+        unpack_headers(archive, headers, into)
+        toolchain.unpack(archive, headers, into)
+
+
+def unpack_headers(archive: Archive, headers: str, into: Path) -> None:
+    """Makes into/build a KDIR."""
+    common = archive.dependency(headers, "linux-headers-")
+    archive.unpack([headers, common], into)
+    # Kbuild's own programs run on the host, whatever the target.
+    Archive(AMD64, archive.backports).unpack([archive.dependency(headers, "linux-kbuild-")], into)
+    (into / "build").symlink_to(f"usr/src/{headers}")
+    # Debian's makefile names directories by their installed paths.
+    makefile = into / "build/Makefile"
+    makefile.write_text("lab_src := $(realpath $(dir $(realpath $(lastword $(MAKEFILE_LIST))))..)\n"
+                        + makefile.read_text().replace("/usr/src", "$(lab_src)"))
 
 
 KERNELS: dict[str, Kernel] = {kernel.name: kernel for kernel in (
     Packaged("6.1", AMD64, "amd64"),
     Packaged("6.12", AMD64, "6.12-amd64"),
+    Backported("7.3", AMD64, "amd64"),
     Packaged("6.1-686-pae", I386, "686-pae"),
     Packaged("6.1-arm64", ARM64, "arm64"),
     Built("6.12-debug", AMD64, ("bare", "debug")),
