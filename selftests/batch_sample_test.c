@@ -308,8 +308,11 @@ FIXTURE(no_ftrace)
 /* Linux refuses while the hook of an earlier context lingers. */
 FIXTURE_SETUP(no_ftrace)
 {
-	while (!sysctl_set("ftrace_enabled", 0))
+	while (!sysctl_set("ftrace_enabled", 0)) {
+		if (errno == EOPNOTSUPP)
+			SKIP(return, "this kernel cannot turn ftrace off");
 		usleep(100000);
+	}
 }
 
 FIXTURE_TEARDOWN(no_ftrace)

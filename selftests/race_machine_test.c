@@ -152,11 +152,12 @@ static void deep_sleep(unsigned int number)
 	live_through(&s3, number);
 }
 
-/* Linux refuses while batches need their hook. */
+/* Linux refuses while batches need their hook, and 7.3 always. */
 static void switch_ftrace(const char *unused)
 {
 	for (int i = 0; i < 4; i++) {
-		client_need(race_write(FTRACE_ENABLED, "0") || errno == EBUSY);
+		client_need(race_write(FTRACE_ENABLED, "0") || errno == EBUSY ||
+			    errno == EOPNOTSUPP);
 		race_pause();
 		client_need(race_write(FTRACE_ENABLED, "1"));
 		race_pause();
@@ -181,7 +182,8 @@ static void ftrace_is_switched(unsigned int number)
 	static const struct upheaval tracer = { "tracer", trace_the_hook };
 
 	/* The hook of the last round lingers. */
-	while (number % 2 == 0 && !race_write(FTRACE_ENABLED, "0"))
+	while (number % 2 == 0 && !race_write(FTRACE_ENABLED, "0") &&
+	       errno == EBUSY)
 		usleep(500000);
 	load_during(number % 2 ? &tracer : &off,
 		    source_named(race_below(2) ? "batches" : "kernel"));

@@ -1,43 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The one place that knows how kernel versions differ. */
+/*
+ * The one place that knows how kernels differ. Kbuild finds that out with
+ * kmod/compat/, and no other file may use its HAVE_* and EXPORTS_*. Where only a
+ * name has changed, the module uses the new one and older kernels get it here.
+ */
 #ifndef PMUSAMP_BASE_COMPAT_H
 #define PMUSAMP_BASE_COMPAT_H
 
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/task_work.h>
 #include <linux/uprobes.h>
-#include <linux/version.h>
+#include <linux/workqueue.h>
 
-#ifndef CONFIG_PERF_EVENTS
-#error "pmusamp needs a kernel with CONFIG_PERF_EVENTS"
+/* cpuid_eax() once came with asm/processor.h. */
+#if __has_include(<asm/cpuid/api.h>)
+#include <asm/cpuid/api.h>
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
-#error "pmusamp needs Linux 6.1 or later"
-#endif
+#include "pmusamp_detected.h"
 
-static inline void compat_vm_flags_set(struct vm_area_struct *vma,
-				       vm_flags_t flags)
+/* What a kernel may lack. The feature that needs it then gives a reason. */
+#define COMPAT_HAS_FTRACE \
+	(EXPORTS_FTRACE && IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_REGS))
+#define COMPAT_HAS_TASK_WORK EXPORTS_TASK_WORK /* by a patch of Debian's */
+#define COMPAT_HAS_TRACEPOINTS EXPORTS_TRACEPOINTS
+#define COMPAT_HAS_UPROBES EXPORTS_UPROBES
+
+#if !HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
-	vm_flags_set(vma, flags);
-#else
 	vma->vm_flags |= flags;
-#endif
 }
+#endif
+
+#if !HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 typeof(timer->function) function,
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#if !HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
+#endif
+
+#if !HAVE_RDMSRQ
+#define rdmsrq rdmsrl
+#define wrmsrq wrmsrl
+#endif
 
 /* Threads of a process that never run in user mode. */
 #ifdef PF_USER_WORKER
 #define COMPAT_PF_WORKERS (PF_IO_WORKER | PF_USER_WORKER)
 #else
 #define COMPAT_PF_WORKERS PF_IO_WORKER
-#endif
-
-/* Kbuild looks for the export, which some distributions add. */
-#ifdef HAVE_TASK_WORK_ADD
-#define COMPAT_HAS_TASK_WORK true
-#else
-#define COMPAT_HAS_TASK_WORK false
 #endif
 
 static inline int compat_task_work_add(struct task_struct *task,
@@ -47,12 +67,38 @@ static inline int compat_task_work_add(struct task_struct *task,
 				      -EOPNOTSUPP;
 }
 
-/*
- * Up to 6.12, perf updates an event's count before it hands over the records of
- * a PEBS drain. That is how batches tell where a drain begins.
- */
-#define COMPAT_DRAIN_COUNTS_FIRST \
-	(LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0))
+/* The arguments of the tracepoints sched_process_exit and task_newtask */
+
+#if HAVE_EXIT_GROUP_DEAD
+#define COMPAT_EXIT_ARGS(task) struct task_struct *task, bool group_dead
+#else
+#define COMPAT_EXIT_ARGS(task) struct task_struct *task
+#endif
+
+#if HAVE_U64_CLONE_FLAGS
+#define COMPAT_NEWTASK_ARGS(task) struct task_struct *task, u64 clone_flags
+#else
+#define COMPAT_NEWTASK_ARGS(task) struct task_struct *task, ulong clone_flags
+#endif
+
+/* uprobes */
+
+#if HAVE_UPROBE_COOKIE
+#define COMPAT_UPROBE_HANDLER_ARGS(consumer, regs) \
+	struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *cookie
+#else
+#define COMPAT_UPROBE_HANDLER_ARGS(consumer, regs) \
+	struct uprobe_consumer *consumer, struct pt_regs *regs
+#endif
+
+#if HAVE_SHORT_UPROBE_FILTER
+#define COMPAT_UPROBE_FILTER_ARGS(consumer, mm) \
+	struct uprobe_consumer *consumer, struct mm_struct *mm
+#else
+#define COMPAT_UPROBE_FILTER_ARGS(consumer, mm)                            \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx occasion, \
+		struct mm_struct *mm
+#endif
 
 /* A consumer, with all that any kernel needs to unregister it. */
 struct compat_uprobe {
@@ -62,49 +108,28 @@ struct compat_uprobe {
 	struct uprobe *uprobe;
 };
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
-#define COMPAT_UPROBE_HANDLER_ARGS(consumer, regs) \
-	struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *cookie
-#else
-#define COMPAT_UPROBE_HANDLER_ARGS(consumer, regs) \
-	struct uprobe_consumer *consumer, struct pt_regs *regs
-#endif
-
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
-
-#define COMPAT_UPROBE_FILTER_ARGS(consumer, mm) \
-	struct uprobe_consumer *consumer, struct mm_struct *mm
-
 static inline int compat_uprobe_register(struct compat_uprobe *hook)
 {
+#if !COMPAT_HAS_UPROBES
+	return -EOPNOTSUPP;
+#elif HAVE_UPROBE_HANDLE
 	hook->uprobe =
 		uprobe_register(hook->inode, hook->offset, 0, &hook->consumer);
 	return PTR_ERR_OR_ZERO(hook->uprobe);
+#else
+	return uprobe_register(hook->inode, hook->offset, &hook->consumer);
+#endif
 }
 
 /* Its callbacks have finished when this returns. */
 static inline void compat_uprobe_unregister(struct compat_uprobe *hook)
 {
+#if COMPAT_HAS_UPROBES && HAVE_UPROBE_HANDLE
 	uprobe_unregister_nosync(hook->uprobe, &hook->consumer);
 	uprobe_unregister_sync();
-}
-
-#else
-
-#define COMPAT_UPROBE_FILTER_ARGS(consumer, mm)                            \
-	struct uprobe_consumer *consumer, enum uprobe_filter_ctx occasion, \
-		struct mm_struct *mm
-
-static inline int compat_uprobe_register(struct compat_uprobe *hook)
-{
-	return uprobe_register(hook->inode, hook->offset, &hook->consumer);
-}
-
-static inline void compat_uprobe_unregister(struct compat_uprobe *hook)
-{
+#elif COMPAT_HAS_UPROBES
 	uprobe_unregister(hook->inode, hook->offset, &hook->consumer);
-}
-
 #endif
+}
 
 #endif /* PMUSAMP_BASE_COMPAT_H */

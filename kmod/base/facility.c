@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/compat.h"
 #include "base/facility.h"
 
 #define LINGER_JIFFIES (2 * HZ)
@@ -23,7 +24,7 @@ void pmusamp_facility_put(struct pmusamp_facility *facility)
 {
 	mutex_lock(&facility->lock);
 	if (!--facility->users)
-		mod_delayed_work(system_unbound_wq, &facility->expiry,
+		mod_delayed_work(system_dfl_wq, &facility->expiry,
 				 LINGER_JIFFIES);
 	mutex_unlock(&facility->lock);
 }

@@ -3,7 +3,7 @@
 
 #include "base/probe.h"
 
-#ifdef CONFIG_TRACEPOINTS
+#if COMPAT_HAS_TRACEPOINTS
 
 static void attach_if_named(struct tracepoint *tracepoint, void *probes)
 {
@@ -42,7 +42,7 @@ void pmusamp_probes_detach(struct pmusamp_probe *probes)
 	tracepoint_synchronize_unregister();
 }
 
-#else /* CONFIG_TRACEPOINTS */
+#else /* COMPAT_HAS_TRACEPOINTS */
 
 int pmusamp_probes_attach(struct pmusamp_probe *probes,
 			  struct pmusamp_reason *reason)
@@ -57,4 +57,4 @@ void pmusamp_probes_detach(struct pmusamp_probe *probes)
 {
 }
 
-#endif /* CONFIG_TRACEPOINTS */
+#endif /* COMPAT_HAS_TRACEPOINTS */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Probes on tracepoints that the kernel does not export. Process context. */
+/*
+ * Probes on tracepoints that the kernel does not export. Process context. Whether
+ * a probe itself runs with preemption off depends on the kernel.
+ */
 #ifndef PMUSAMP_BASE_PROBE_H
 #define PMUSAMP_BASE_PROBE_H
 
@@ -9,6 +12,8 @@
 #include <trace/events/task.h>
 
 #include <pmusamp/format.h>
+
+#include "base/compat.h"
 
 /*
  * An array of these ends with a zeroed one. Pass each function to its

@@ -69,7 +69,7 @@ int pmusamp_ring_mmap(struct pmusamp_ring *ring, struct vm_area_struct *vma)
 			mapped_pages(ring));
 		return -EINVAL;
 	}
-	compat_vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	return vm_map_pages_zero(vma, ring->pages, mapped_pages(ring));
 }
 

@@ -83,8 +83,7 @@ static void look(struct work_struct *work)
 		mutex_unlock(&context->lock);
 	}
 	if (!list_empty(&watched))
-		queue_delayed_work(system_unbound_wq, &looker,
-				   busy ? 1 : pause);
+		queue_delayed_work(system_dfl_wq, &looker, busy ? 1 : pause);
 	mutex_unlock(&watched_lock);
 }
 
@@ -92,10 +91,10 @@ static void look(struct work_struct *work)
 static void look_soon(void)
 {
 	if (atomic_read(&pause_jiffies) && atomic_xchg(&pause_jiffies, 0))
-		mod_delayed_work(system_unbound_wq, &looker, 1);
+		mod_delayed_work(system_dfl_wq, &looker, 1);
 }
 
-static void probe_exit(void *data, struct task_struct *task)
+static void probe_exit(void *data, COMPAT_EXIT_ARGS(task))
 {
 	check_trace_callback_type_sched_process_exit(probe_exit);
 	look_soon();
@@ -116,6 +115,9 @@ static struct pmusamp_probe probes[] = {
 
 static int watch_exits(struct pmusamp_reason *reason)
 {
+	/* Without them, the end is noticed up to LONGEST_PAUSE late. */
+	if (!COMPAT_HAS_TRACEPOINTS)
+		return 0;
 	return pmusamp_probes_attach(probes, reason);
 }
 
@@ -140,7 +142,7 @@ int pmusamp_ending_watch(struct pmusamp_context *context,
 
 	/* The thread may be past its exit tracepoint already. */
 	atomic_set(&pause_jiffies, 0);
-	mod_delayed_work(system_unbound_wq, &looker, 1);
+	mod_delayed_work(system_dfl_wq, &looker, 1);
 	return 0;
 }
 

@@ -73,6 +73,12 @@ u64 pmusamp_event_draw(struct perf_event *event);
 /* The part of arming that all hardware counters share. */
 void pmusamp_counter_arm(struct perf_event *event, u64 period);
 
+/* pmusamp_interrupt_source's own, on which PEBS builds. */
+void pmusamp_interrupt_arm(struct perf_event *event, u64 period);
+void pmusamp_interrupt_overflow(struct perf_event *event,
+				struct perf_sample_data *data,
+				struct pt_regs *regs);
+
 /*
  * Delivers a sample that perf has decoded. @earliest is when a batched one can
  * have been taken, and 0 for any other.

@@ -200,15 +200,15 @@ void pmusamp_counter_arm(struct perf_event *event, u64 period)
 	event_set_next_period(event, pmusamp_event_draw(event));
 }
 
-static void interrupt_arm(struct perf_event *event, u64 period)
+void pmusamp_interrupt_arm(struct perf_event *event, u64 period)
 {
 	pmusamp_counter_arm(event, period);
 	event_notes(event)->period = period;
 }
 
-static void interrupt_overflow(struct perf_event *event,
-			       struct perf_sample_data *data,
-			       struct pt_regs *regs)
+void pmusamp_interrupt_overflow(struct perf_event *event,
+				struct perf_sample_data *data,
+				struct pt_regs *regs)
 {
 	struct event_notes *notes = event_notes(event);
 	const u64 period = notes->period;
@@ -219,6 +219,6 @@ static void interrupt_overflow(struct perf_event *event,
 }
 
 const struct pmusamp_source pmusamp_interrupt_source = {
-	.arm = interrupt_arm,
-	.overflow = interrupt_overflow,
+	.arm = pmusamp_interrupt_arm,
+	.overflow = pmusamp_interrupt_overflow,
 };

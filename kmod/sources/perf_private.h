@@ -12,6 +12,9 @@
 #include <linux/perf_event.h>
 #include <linux/rculist.h>
 #include <linux/sched.h>
+#ifdef CONFIG_X86
+#include <asm/msr.h>
+#endif
 
 #include "sources/source.h"
 
@@ -193,7 +196,7 @@ static inline bool event_runs_here(const struct perf_event *event)
 	       !(event->hw.state & PERF_HES_STOPPED);
 }
 
-/* In its overflow handler: whether perf is about to pause it until a tick. */
+/* In its overflow handler: whether perf pauses it until a tick. */
 static inline bool event_is_throttled(const struct perf_event *event)
 {
 	return event->hw.interrupts == ~0ULL;
@@ -204,6 +207,17 @@ static inline unsigned int event_counter_index(const struct perf_event *event)
 {
 	return event->hw.idx;
 }
+
+#ifdef CONFIG_X86
+/*
+ * In the handler of a PEBS event without hardware reload: whether its counter is
+ * below zero again. No counter is narrower than 40 bits, and no period as wide.
+ */
+static inline bool event_was_reloaded(const struct perf_event *event)
+{
+	return native_read_pmc(event->hw.event_base_rdpmc) & BIT_ULL(39);
+}
+#endif
 
 /* Counts. These are for the CPU on which the event runs, with interrupts off. */
 
@@ -265,8 +279,7 @@ static inline void event_set_period_left(struct perf_event *event, s64 left)
 /**
  * struct event_notes - what we keep for each event; zero at first
  * @stream: for pmusamp_draw(); 0 until it is seeded
- * @drained_count: the low bits of a batched event's count at its last drain
- * @drained_at: the time of that drain
+ * @drained_at: of a batched event: a time at which its buffer was empty
  * @period: of an unbatched event: the period that is being counted
  * @calls_left: of a probe: the calls until its next sample
  * @reset_at: of an event that only counts: its count when it was last reset
@@ -276,7 +289,6 @@ static inline void event_set_period_left(struct perf_event *event, s64 left)
  */
 struct event_notes {
 	u32 stream;
-	u32 drained_count;
 	union {
 		u64 drained_at;
 		u64 period;
@@ -286,7 +298,7 @@ struct event_notes {
 };
 
 static_assert(offsetofend(struct hw_perf_event, freq_count_stamp) -
-		      offsetof(struct hw_perf_event, freq_time_stamp) ==
+		      offsetof(struct hw_perf_event, freq_time_stamp) >=
 	      sizeof(struct event_notes));
 
 static inline struct event_notes *event_notes(struct perf_event *event)

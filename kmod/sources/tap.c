@@ -31,11 +31,10 @@ static bool needs_own_events(struct perf_event *event, const void *unused)
 
 /*
  * perf starts every child with the mean period, so threads that do the same work
- * would all be sampled at the same spot. Preemption is off, and @child has not
+ * would all be sampled at the same spot. Preemption may be off, and @child has not
  * run yet.
  */
-static void probe_birth(void *data, struct task_struct *child,
-			unsigned long clone_flags)
+static void probe_birth(void *data, COMPAT_NEWTASK_ARGS(child))
 {
 	static atomic64_t generation;
 

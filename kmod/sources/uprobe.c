@@ -237,7 +237,7 @@ int pmusamp_uprobe_init(struct pmusamp_channel *channel,
 {
 	const struct pmusamp_counter *counter = &channel->counter;
 
-	if (!IS_ENABLED(CONFIG_UPROBES))
+	if (!COMPAT_HAS_UPROBES)
 		return pmusamp_refuse(
 			reason, KERNEL_LACKS,
 			"counter %u is a probe, and this kernel has no CONFIG_UPROBES; use one built with CONFIG_UPROBE_EVENTS",

@@ -9,11 +9,15 @@
  *    catches them on the way. That makes batches lossless;
  *  - harvest.c takes most of them raw before perf sees them. That makes batches
  *    cheap, and may always stand aside.
+ *
+ * perf counts hw.sample_period for each record of a drain: before it hands them
+ * over up to Linux 6.12, and afterwards in 7.3. So a new period goes into the
+ * hardware during a drain, while the PMU stands still, and perf is told of it only
+ * when the drain is over. That takes a drain whose end we see, an "attended" one.
  */
 #include <linux/sched/clock.h>
 #include <asm/perf_event.h>
 
-#include "base/compat.h"
 #include "base/reason.h"
 #include "sources/x86/pebs.h"
 
@@ -21,14 +25,31 @@
 #define GENERAL_SLOTS 8
 #define WIDE_DS_GENERAL_SLOTS 32
 
+/* It has no DS area. */
+#define ARCHITECTURAL_FORMAT 0xf
+
 #define INST_RETIRED_ALL 0x01c0
 #define BROADWELL_GRANULE 64
 
 static DEFINE_PER_CPU(struct hlist_head, cpu_wide_taps);
 static DEFINE_MUTEX(cpu_wide_lock); /* for writers; readers use RCU */
 
-/* The bound on the time of the records that perf is draining. */
-static DEFINE_PER_CPU(u64, drain_earliest);
+/**
+ * struct drain - a drain by perf
+ * @attended: whether pmusamp_batch_settle() will follow
+ * @renewed: the counters that have had a record, and so a new reload value
+ * @time: when the last of them got it
+ * @events: their events
+ */
+struct drain {
+	bool attended;
+	u64 renewed;
+	u64 time;
+	struct perf_event *events[X86_PMC_IDX_MAX];
+};
+
+/* The second is for an NMI, which can interrupt the first. */
+static DEFINE_PER_CPU(struct drain, drains[2]);
 
 static u64 counter_mask __ro_after_init;
 
@@ -67,42 +88,83 @@ static unsigned int reload_slot(unsigned int index)
 			WIDE_DS_GENERAL_SLOTS);
 }
 
-/* perf rewrites the slot at every start, and counts by its own copy. */
-void pmusamp_batch_renew(struct perf_event *event)
+static u64 *reload_value(const struct perf_event *event)
 {
 	const unsigned int slot = reload_slot(event_counter_index(event));
-	struct event_notes *notes = event_notes(event);
 	struct debug_store *ds = pmusamp_this_ds();
-	u64 period;
 
-	notes->drained_at = local_clock();
-	notes->drained_count = event_count(event);
 	if (WARN_ON_ONCE(slot >= ARRAY_SIZE(ds->pebs_event_reset)))
-		return;
+		return NULL;
+	return &ds->pebs_event_reset[slot];
+}
 
-	period = pmusamp_event_draw(event);
-	event_set_next_period(event, period);
-	ds->pebs_event_reset[slot] = -period & counter_mask;
+static void draw_reload_value(struct perf_event *event)
+{
+	u64 *value = reload_value(event);
+
+	if (value)
+		*value = -pmusamp_event_draw(event) & counter_mask;
+}
+
+/* perf rewrites the slot at every start, and counts by its own copy. */
+static void tell_perf(struct perf_event *event, u64 drained_at)
+{
+	const u64 *value = reload_value(event);
+
+	if (value)
+		event_set_next_period(event, -*value & counter_mask);
+	event_notes(event)->drained_at = drained_at;
+}
+
+void pmusamp_batch_renew(struct perf_event *event)
+{
+	draw_reload_value(event);
+	tell_perf(event, local_clock());
+}
+
+static struct drain *this_drain(void)
+{
+	return this_cpu_ptr(&drains[!!in_nmi()]);
+}
+
+void pmusamp_batch_attend(void)
+{
+	this_drain()->attended = true;
+}
+
+void pmusamp_batch_settle(void)
+{
+	struct drain *drain = this_drain();
+
+	drain->attended = false;
+	for (; drain->renewed; drain->renewed &= drain->renewed - 1)
+		tell_perf(drain->events[__ffs64(drain->renewed)], drain->time);
 }
 
 /*
- * perf has stopped the PMU, emptied the buffer and updated the count. The first
+ * One record of a drain. perf has stopped the PMU and emptied the buffer. The first
  * record stands for the period that was in the counter. The others stand for the
  * reload value, which is in the counter now.
  */
-void pmusamp_batch_take(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs)
+static void batch_take(struct perf_event *event, struct perf_sample_data *data,
+		       struct pt_regs *regs)
 {
+	const unsigned int index = event_counter_index(event);
 	const u64 period = event_loaded_period(event);
+	struct drain *drain = this_drain();
 
-	if (event_notes(event)->drained_count != (u32)event_count(event)) {
-		__this_cpu_write(drain_earliest,
-				 pmusamp_records_earliest(event));
-		event_set_loaded_period(event, event_next_period(event));
-		pmusamp_batch_renew(event);
+	if (drain->attended && !(drain->renewed & BIT_ULL(index))) {
+		drain->renewed |= BIT_ULL(index);
+		drain->events[index] = event;
+		drain->time = local_clock();
+		draw_reload_value(event);
 	}
+	event_set_loaded_period(event, event_next_period(event));
+	/* A record that has its time needs no bound on it. */
 	pmusamp_emit(event, data, regs, period,
-		     __this_cpu_read(drain_earliest) ?: 1);
+		     data->sample_flags & PERF_SAMPLE_TIME ?
+			     1 :
+			     pmusamp_records_earliest(event));
 }
 
 static void batch_arm(struct perf_event *event, u64 period)
@@ -163,20 +225,20 @@ const struct pmusamp_source pmusamp_batch_source = {
 	.attach = batch_attach,
 	.detach = batch_detach,
 	.arm = batch_arm,
-	.overflow = pmusamp_batch_take,
+	.overflow = batch_take,
 };
 
 int pmusamp_batch_check(struct pmusamp_reason *reason)
 {
+	if (pmusamp_pebs_record_format == ARCHITECTURAL_FORMAT)
+		return pmusamp_refuse(
+			reason, NO_BATCH,
+			"this CPU has architectural PEBS, whose buffer the module cannot read, so perf decodes each record; do without batches");
 	if (!pebs_least_bytes(pmusamp_pebs_record_format))
 		return pmusamp_refuse(
 			reason, NO_BATCH,
 			"PEBS format %u is newer than this module, so perf decodes each record; load a newer module for batches",
 			pmusamp_pebs_record_format);
-	if (!COMPAT_DRAIN_COUNTS_FIRST)
-		return pmusamp_refuse(
-			reason, NO_BATCH,
-			"this kernel drains PEBS records in a way that the module does not follow; use Linux 6.1 to 6.12 for batches");
 	return pmusamp_hook_check(reason);
 }
 

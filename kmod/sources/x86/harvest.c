@@ -16,6 +16,7 @@
 #include "sources/x86/pebs.h"
 
 #define NMI_NAME KBUILD_MODNAME
+#define LAST_NMI_NAME KBUILD_MODNAME "_settle"
 
 /* Before this PMU version, PEBS_ENABLE also has mode bits for loads and stores. */
 #define VERSION_WITHOUT_MODE_BITS 5
@@ -63,7 +64,7 @@ static bool survey(struct crop *crop, const struct debug_store *ds,
 		return false;
 
 	index = event_counter_index(crop->event);
-	rdmsrl(MSR_IA32_PEBS_ENABLE, enabled);
+	rdmsrq(MSR_IA32_PEBS_ENABLE, enabled);
 	if (!is_sole_user(index, enabled))
 		return false;
 
@@ -97,11 +98,12 @@ static int harvest_in_nmi(unsigned int type, struct pt_regs *regs)
 	struct crop crop;
 	u64 counting;
 
+	pmusamp_batch_attend();
 	if (end == ds->pebs_buffer_base || end < ds->pebs_interrupt_threshold)
 		return NMI_DONE;
 
 	/* With the PMU off, we may have interrupted a drain by perf. */
-	rdmsrl(MSR_CORE_PERF_GLOBAL_CTRL, counting);
+	rdmsrq(MSR_CORE_PERF_GLOBAL_CTRL, counting);
 	rcu_read_lock();
 	if (counting && survey(&crop, ds, end) && crop.nr > 1) {
 		const unsigned int bytes = crop.layout.bytes;
@@ -111,6 +113,13 @@ static int harvest_in_nmi(unsigned int type, struct pt_regs *regs)
 		WRITE_ONCE(ds->pebs_index, ds->pebs_buffer_base + bytes);
 	}
 	rcu_read_unlock();
+	return NMI_DONE;
+}
+
+/* NMI context, after perf's handler. */
+static int settle_in_nmi(unsigned int type, struct pt_regs *regs)
+{
+	pmusamp_batch_settle();
 	return NMI_DONE;
 }
 
@@ -129,7 +138,24 @@ static bool harvest_all(struct debug_store *ds, unsigned long end)
 	return true;
 }
 
-/* Interrupts are off, and current is still @prev. */
+/* Under RCU, with interrupts off. */
+static void drain_through_perf(void)
+{
+	struct perf_event *event = pmusamp_batch_find_running();
+
+	if (!event)
+		return;
+	pmusamp_batch_attend();
+	event_update(event);
+	pmusamp_batch_settle();
+}
+
+/*
+ * perf's own drain would bring no new period. It can also miss a CPU's event, and
+ * the next thread would get the records.
+ *
+ * Interrupts are off, and current is still @prev.
+ */
 static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
@@ -141,28 +167,20 @@ static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 		return;
 
 	rcu_read_lock();
-	if (!harvest_all(ds, end)) {
-		/* perf can miss this drain, and the next thread would get them. */
-		struct perf_event *event = pmusamp_batch_find_cpu_wide();
-
-		if (event)
-			event_update(event);
-	}
+	if (!harvest_all(ds, end))
+		drain_through_perf();
 	rcu_read_unlock();
 }
 
 static void drain_if_current(const struct task_struct *task)
 {
-	struct perf_event *event;
 	unsigned long flags;
 
 	if (task != current)
 		return;
 	local_irq_save(flags);
 	rcu_read_lock();
-	event = pmusamp_batch_find_running();
-	if (event)
-		event_update(event);
+	drain_through_perf();
 	rcu_read_unlock();
 	local_irq_restore(flags);
 }
@@ -175,7 +193,7 @@ static void probe_rename(void *data, struct task_struct *task, const char *name)
 }
 
 /* By its last switch, a thread has no number in a nested pid namespace. */
-static void probe_exit(void *data, struct task_struct *task)
+static void probe_exit(void *data, COMPAT_EXIT_ARGS(task))
 {
 	check_trace_callback_type_sched_process_exit(probe_exit);
 	drain_if_current(task);
@@ -192,14 +210,19 @@ int pmusamp_harvest_start(struct pmusamp_reason *reason)
 {
 	const int err = pmusamp_probes_attach(probes, reason);
 
-	if (!err)
-		WARN_ON(register_nmi_handler(NMI_LOCAL, harvest_in_nmi,
-					     NMI_FLAG_FIRST, NMI_NAME));
-	return err;
+	if (err)
+		return err;
+	/* In this order, no NMI is attended and then not settled. */
+	WARN_ON(register_nmi_handler(NMI_LOCAL, settle_in_nmi, 0,
+				     LAST_NMI_NAME));
+	WARN_ON(register_nmi_handler(NMI_LOCAL, harvest_in_nmi, NMI_FLAG_FIRST,
+				     NMI_NAME));
+	return 0;
 }
 
 void pmusamp_harvest_stop(void)
 {
 	unregister_nmi_handler(NMI_LOCAL, NMI_NAME);
+	unregister_nmi_handler(NMI_LOCAL, LAST_NMI_NAME);
 	pmusamp_probes_detach(probes);
 }

@@ -11,7 +11,7 @@
 
 #include "sources/x86/pebs.h"
 
-#ifdef CONFIG_DYNAMIC_FTRACE_WITH_REGS
+#if COMPAT_HAS_FTRACE
 
 #define RECORD_FUNCTION "perf_event_output"
 #define COLLISION_FUNCTION "perf_log_lost_samples"
@@ -129,7 +129,7 @@ void pmusamp_hook_stop(void)
 	unregister_ftrace_function(&record_hook);
 }
 
-#else /* CONFIG_DYNAMIC_FTRACE_WITH_REGS */
+#else /* COMPAT_HAS_FTRACE */
 
 void __init pmusamp_hook_init(void)
 {
@@ -155,4 +155,4 @@ void pmusamp_hook_stop(void)
 {
 }
 
-#endif /* CONFIG_DYNAMIC_FTRACE_WITH_REGS */
+#endif /* COMPAT_HAS_FTRACE */

@@ -49,11 +49,11 @@ static void unmask_interrupt(void)
 
 static void write_setup(const struct netburst_setup *setup, u32 pebs)
 {
-	wrmsrl(MSR_P4_CRU_ESCR2, setup->escr);
+	wrmsrq(MSR_P4_CRU_ESCR2, setup->escr);
 	if (setup->tagger_msr)
-		wrmsrl(setup->tagger_msr, setup->tagger);
-	wrmsrl(MSR_P4_PEBS_MATRIX_VERT, setup->matrix);
-	wrmsrl(MSR_IA32_PEBS_ENABLE, setup->replays | pebs);
+		wrmsrq(setup->tagger_msr, setup->tagger);
+	wrmsrq(MSR_P4_PEBS_MATRIX_VERT, setup->matrix);
+	wrmsrq(MSR_IA32_PEBS_ENABLE, setup->replays | pebs);
 }
 
 static void program(struct counter *counter)
@@ -63,7 +63,7 @@ static void program(struct counter *counter)
 	pmusamp_netburst_prepare_buffer(event_channel(event)->method ==
 					PMUSAMP_METHOD_BATCH);
 	write_setup(pmusamp_netburst_setup_of(event), P4_PEBS_ENABLE);
-	wrmsrl(MSR_P4_IQ_CCCR0, CCCR_ON);
+	wrmsrq(MSR_P4_IQ_CCCR0, CCCR_ON);
 	unmask_interrupt();
 	WRITE_ONCE(counter->was_used, true);
 }
@@ -76,7 +76,7 @@ static void unprogram(const struct counter *counter)
 			pmusamp_netburst_setup_of(counter->event)->tagger_msr,
 	};
 
-	wrmsrl(MSR_P4_IQ_CCCR0, 0);
+	wrmsrq(MSR_P4_IQ_CCCR0, 0);
 	write_setup(&none, 0);
 }
 
@@ -109,15 +109,15 @@ static void start(struct counter *counter)
 	pmusamp_netburst_set_reload(-event_next_period(event) &
 				    ARCH_P4_CNTRVAL_MASK);
 	/* Erratum N15: one write may not take. */
-	wrmsrl(MSR_P4_IQ_PERFCTR4, value);
-	wrmsrl(MSR_P4_IQ_PERFCTR4, value);
-	rdmsrl(MSR_P4_IQ_PERFCTR0, counter->plain);
+	wrmsrq(MSR_P4_IQ_PERFCTR4, value);
+	wrmsrq(MSR_P4_IQ_PERFCTR4, value);
+	rdmsrq(MSR_P4_IQ_PERFCTR0, counter->plain);
 
 	/* An NMI that sees it running must see all of the above. */
 	barrier();
 	WRITE_ONCE(counter->running, true);
 	if (!pmusamp_netburst_is_throttled())
-		wrmsrl(MSR_P4_IQ_CCCR4, CCCR_ON);
+		wrmsrq(MSR_P4_IQ_CCCR4, CCCR_ON);
 }
 
 /* @reloaded is the sum of the reloads, give or take a few events in the kernel. */
@@ -141,9 +141,9 @@ static bool stop(struct counter *counter, struct pt_regs *regs)
 
 	if (!xchg(&counter->running, false))
 		return false;
-	wrmsrl(MSR_P4_IQ_CCCR4, 0);
-	rdmsrl(MSR_P4_IQ_PERFCTR0, plain);
-	rdmsrl(MSR_P4_IQ_PERFCTR4, value);
+	wrmsrq(MSR_P4_IQ_CCCR4, 0);
+	rdmsrq(MSR_P4_IQ_PERFCTR0, plain);
+	rdmsrq(MSR_P4_IQ_PERFCTR4, value);
 	events = (plain - counter->plain) & ARCH_P4_CNTRVAL_MASK;
 	left = -sign_extend64(value, ARCH_P4_CNTRVAL_BITS - 1);
 

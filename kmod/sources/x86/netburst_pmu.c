@@ -87,7 +87,7 @@ static void probe_rename(void *data, struct task_struct *task, const char *name)
 }
 
 /* By its last switch, a thread has no number in a nested pid namespace. */
-static void probe_exit(void *data, struct task_struct *task)
+static void probe_exit(void *data, COMPAT_EXIT_ARGS(task))
 {
 	check_trace_callback_type_sched_process_exit(probe_exit);
 	drain_if_current(task);

@@ -46,7 +46,7 @@ void pmusamp_netburst_prepare_buffer(bool batched)
 	ds->maximum = ds->records + rounddown(sizeof(ds->records), bytes);
 	ds->threshold = batched ? ds->maximum - SPARE_RECORDS * bytes :
 				  ds->base + bytes;
-	wrmsrl(MSR_IA32_DS_AREA, (unsigned long)ds);
+	wrmsrq(MSR_IA32_DS_AREA, (unsigned long)ds);
 }
 
 void pmusamp_netburst_set_reload(u64 value)

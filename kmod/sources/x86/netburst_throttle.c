@@ -91,9 +91,8 @@ void __init pmusamp_netburst_throttle_init(void)
 		struct throttle *throttle = per_cpu_ptr(&throttles, cpu);
 
 		throttle->work = IRQ_WORK_INIT_HARD(start_timer);
-		hrtimer_init(&throttle->timer, CLOCK_MONOTONIC,
-			     HRTIMER_MODE_ABS_PINNED_HARD);
-		throttle->timer.function = release;
+		hrtimer_setup(&throttle->timer, release, CLOCK_MONOTONIC,
+			      HRTIMER_MODE_ABS_PINNED_HARD);
 	}
 }
 

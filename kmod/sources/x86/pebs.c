@@ -47,7 +47,7 @@ int __init pmusamp_x86_init(bool perf_has_pebs)
 		return err;
 
 	if (boot_cpu_has(X86_FEATURE_PDCM))
-		rdmsrl(MSR_IA32_PERF_CAPABILITIES, capabilities);
+		rdmsrq(MSR_IA32_PERF_CAPABILITIES, capabilities);
 	pmusamp_pebs_record_format =
 		FIELD_GET(CAPABILITIES_FORMAT, capabilities);
 	pmusamp_pmu_version = cpuid_eax(CPUID_PERFMON) & 0xff;
@@ -145,6 +145,30 @@ int pmusamp_check_may_batch(const struct pmusamp_channel *channel,
 	return 0;
 }
 
+/*
+ * Up to Linux 6.12 perf reloads the counter and then calls the handler, as it does
+ * without PEBS. In 7.3 it reloads afterwards, so a period begins as it is drawn.
+ */
+static void unbatched_overflow(struct perf_event *event,
+			       struct perf_sample_data *data,
+			       struct pt_regs *regs)
+{
+	const u64 period = event_loaded_period(event);
+
+	if (event_was_reloaded(event)) {
+		pmusamp_interrupt_overflow(event, data, regs);
+		return;
+	}
+	event_notes(event)->period = pmusamp_event_draw(event);
+	event_set_next_period(event, event_notes(event)->period);
+	pmusamp_emit(event, data, regs, period, 0);
+}
+
+static const struct pmusamp_source unbatched_source = {
+	.arm = pmusamp_interrupt_arm,
+	.overflow = unbatched_overflow,
+};
+
 static int choose_pebs(struct pmusamp_channel *channel,
 		       struct pmusamp_reason *reason)
 {
@@ -165,7 +189,7 @@ static int choose_pebs(struct pmusamp_channel *channel,
 		return 0;
 	if (channel->create_flags & PMUSAMP_CREATE_MUST_BATCH)
 		return pmusamp_refuse_as(reason, &channel->why_unbatched);
-	channel->source = &pmusamp_interrupt_source;
+	channel->source = &unbatched_source;
 	channel->method = PMUSAMP_METHOD_PRECISE;
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <asm/cpu_entry_area.h>
 #include <asm/intel_ds.h>
 
+#include "base/compat.h"
 #include "sources/internal.h"
 #include "sources/x86/layout.h"
 
@@ -68,9 +69,12 @@ void pmusamp_batch_exit(void);
 struct perf_event *pmusamp_batch_find_running(void);
 struct perf_event *pmusamp_batch_find_cpu_wide(void);
 
-/* Delivers one record of a drain by perf. */
-void pmusamp_batch_take(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs);
+/*
+ * Each event of which perf drains a record between these two gets a new period.
+ * Interrupts must stay off.
+ */
+void pmusamp_batch_attend(void);
+void pmusamp_batch_settle(void);
 
 /* Draws the next batch's period. The buffer must be empty. */
 void pmusamp_batch_renew(struct perf_event *event);

@@ -15,20 +15,26 @@ static char *kind = "";
 module_param(kind, charp, 0);
 MODULE_PARM_DESC(kind, "warning, oops, lockup, nmi, ds or pin");
 
+/* The function for a whole MSR has changed its name. */
+static void write_msr(u32 msr, u64 value)
+{
+	wrmsr(msr, lower_32_bits(value), upper_32_bits(value));
+}
+
 /* Runs PEBS on counter 0 with a DS area at address zero. */
 static void ds_fault(void)
 {
 	preempt_disable();
-	wrmsrl(MSR_IA32_DS_AREA, 0);
-	wrmsrl(MSR_ARCH_PERFMON_PERFCTR0, -100);
-	wrmsrl(MSR_IA32_PEBS_ENABLE, BIT(0));
-	wrmsrl(MSR_CORE_PERF_GLOBAL_CTRL, BIT(0));
-	wrmsrl(MSR_ARCH_PERFMON_EVENTSEL0,
-	       INSTRUCTIONS_RETIRED | ARCH_PERFMON_EVENTSEL_OS |
-		       ARCH_PERFMON_EVENTSEL_ENABLE);
+	write_msr(MSR_IA32_DS_AREA, 0);
+	write_msr(MSR_ARCH_PERFMON_PERFCTR0, -100);
+	write_msr(MSR_IA32_PEBS_ENABLE, BIT(0));
+	write_msr(MSR_CORE_PERF_GLOBAL_CTRL, BIT(0));
+	write_msr(MSR_ARCH_PERFMON_EVENTSEL0,
+		  INSTRUCTIONS_RETIRED | ARCH_PERFMON_EVENTSEL_OS |
+			  ARCH_PERFMON_EVENTSEL_ENABLE);
 	mdelay(10);
-	wrmsrl(MSR_ARCH_PERFMON_EVENTSEL0, 0);
-	wrmsrl(MSR_IA32_PEBS_ENABLE, 0);
+	write_msr(MSR_ARCH_PERFMON_EVENTSEL0, 0);
+	write_msr(MSR_IA32_PEBS_ENABLE, 0);
 	preempt_enable();
 }
 

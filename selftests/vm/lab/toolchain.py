@@ -27,7 +27,8 @@ def unpack(archive: Archive, headers: str, root: Path) -> None:
 
     with (root / "build/.kernelvariables").open("a") as variables:
         variables.write(f"CC = $(realpath $(objtree)/../../bin/{multiarch}-{gcc})\n")
-    # Without it Kbuild makes no BTF, for which Debian 12's pahole is too old.
+        variables.write("override PAHOLE_VERSION = $(CONFIG_PAHOLE_VERSION)\n")
+    # Debian 12's pahole is too old. Without this file Kbuild makes no BTF, and so needs none.
     (root / "build/vmlinux").unlink()
 
 
