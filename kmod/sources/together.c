@@ -8,22 +8,20 @@
 #include "base/reason.h"
 #include "sources/internal.h"
 
-/* A pinned event says at once if it finds no counter. Gives NULL on any failure. */
+/* A pinned event says at once if it finds no counter. Or gives an ERR_PTR. */
 static struct perf_event *pin(const struct pmusamp_channel *channel,
 			      const struct pmusamp_place *place)
 {
 	struct perf_event_attr attr = channel->attr;
-	struct perf_event *event;
 
 	attr.disabled = 0;
 	attr.pinned = 1;
 	attr.sample_type = 0;
 	attr.sample_period = attr.precise_ip ? S32_MAX : 0;
 	/* The target may be asleep, and the caller is not. */
-	event = perf_event_create_kernel_counter(&attr, place->cpu,
-						 place->task ? current : NULL,
-						 pmusamp_ignore_overflow, NULL);
-	return IS_ERR(event) ? NULL : event;
+	return perf_event_create_kernel_counter(&attr, place->cpu,
+						place->task ? current : NULL,
+						pmusamp_ignore_overflow, NULL);
 }
 
 int pmusamp_channels_fit(struct pmusamp_channel *const *channels,
@@ -32,14 +30,20 @@ int pmusamp_channels_fit(struct pmusamp_channel *const *channels,
 {
 	struct perf_event **events = kcalloc(nr, sizeof(*events), GFP_KERNEL);
 	unsigned int hardware = 0, fitted = 0;
+	bool lacks_memory = false;
 
 	if (!events)
 		return pmusamp_refuse_memory(reason, "a trial of the counters");
 
-	/* An event that cannot be opened at all gets its reason from its tap. */
-	for (unsigned int i = 0; i < nr; i++)
-		if (channels[i]->counter.type != PERF_TYPE_SOFTWARE)
-			events[i] = pin(channels[i], place);
+	for (unsigned int i = 0; i < nr; i++) {
+		if (channels[i]->counter.type == PERF_TYPE_SOFTWARE)
+			continue;
+		events[i] = pin(channels[i], place);
+		lacks_memory |= PTR_ERR_OR_ZERO(events[i]) == -ENOMEM;
+		/* An event that can never be opened gets its reason from its tap. */
+		if (IS_ERR(events[i]))
+			events[i] = NULL;
+	}
 	for (unsigned int i = 0; i < nr; i++) {
 		hardware += !!events[i];
 		fitted += events[i] && !event_has_failed(events[i]);
@@ -49,6 +53,8 @@ int pmusamp_channels_fit(struct pmusamp_channel *const *channels,
 			perf_event_release_kernel(events[i]);
 	kfree(events);
 
+	if (lacks_memory)
+		return pmusamp_refuse_memory(reason, "a trial of the counters");
 	if (fitted == hardware)
 		return 0;
 	return pmusamp_refuse(
