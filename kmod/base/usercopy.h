@@ -17,6 +17,12 @@ int pmusamp_copy_in(void *to, u32 size, u64 from, u32 user_size,
 int pmusamp_copy_out(u64 to, u32 user_size, const void *from, u32 size,
 		     const char *what, struct pmusamp_reason *reason);
 
+/* The kernel's copy of a vector. */
+struct pmusamp_entries {
+	void *array;
+	u32 nr;
+};
+
 /* Gives a vector's entries, of @size each, for kfree(); or an ERR_PTR. */
 void *pmusamp_vector_in(const struct pmusamp_vector *vector, u32 size,
 			struct pmusamp_reason *reason);

@@ -184,19 +184,15 @@ int pmusamp_call_write_counters(struct pmusamp_context *context, void *call,
 				struct pmusamp_reason *reason)
 {
 	struct context_counter *made[PMUSAMP_MAX_COUNTERS] = {};
-	const struct pmusamp_vector *vector = call;
-	struct pmusamp_counter *entries;
+	const struct pmusamp_entries *entries = call;
 	int err;
 
 	err = pmusamp_check_state(context, BIT(PMUSAMP_STATE_UNLOADED),
 				  "WRITE_COUNTERS", reason);
 	if (err)
 		return err;
-	entries = pmusamp_vector_in(vector, sizeof(*entries), reason);
-	if (IS_ERR(entries))
-		return PTR_ERR(entries);
 
-	err = make_counters(context, entries, vector->nr_entries, made, reason);
+	err = make_counters(context, entries->array, entries->nr, made, reason);
 	for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++) {
 		if (!err && made[i]) {
 			const struct pmusamp_counter *new =
@@ -211,7 +207,6 @@ int pmusamp_call_write_counters(struct pmusamp_context *context, void *call,
 		}
 		free_counter(made[i]);
 	}
-	kfree(entries);
 	return err;
 }
 
@@ -236,22 +231,14 @@ static int fill_count(struct pmusamp_context *context,
 int pmusamp_call_read_counters(struct pmusamp_context *context, void *call,
 			       struct pmusamp_reason *reason)
 {
-	const struct pmusamp_vector *vector = call;
-	struct pmusamp_count *counts;
+	const struct pmusamp_entries *entries = call;
+	struct pmusamp_count *counts = entries->array;
 	int err = 0;
-
-	counts = pmusamp_vector_in(vector, sizeof(*counts), reason);
-	if (IS_ERR(counts))
-		return PTR_ERR(counts);
 
 	if (context_is_started(context))
 		pmusamp_settle(context);
-	for (unsigned int i = 0; !err && i < vector->nr_entries; i++)
+	for (u32 i = 0; !err && i < entries->nr; i++)
 		err = fill_count(context, &counts[i], reason);
-	if (!err)
-		err = pmusamp_vector_out(vector, counts, sizeof(*counts),
-					 reason);
-	kfree(counts);
 	return err;
 }
 

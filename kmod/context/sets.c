@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Defining and reading sets. Process context, with context->lock held. */
 #include <linux/nospec.h>
-#include <linux/slab.h>
 
 #include "base/reason.h"
 #include "base/usercopy.h"
@@ -42,24 +41,16 @@ static struct pmusamp_set *own_set(struct pmusamp_context *context,
 						 PMUSAMP_MAX_SETS)];
 }
 
-/* Gives the vector's entries, for kfree(), if all pass @check; or an ERR_PTR. */
-static struct pmusamp_set *checked_entries(const struct pmusamp_context *context,
-					   const struct pmusamp_vector *vector,
-					   check_fn *check,
-					   struct pmusamp_reason *reason)
+static int check_all(const struct pmusamp_context *context,
+		     const struct pmusamp_entries *entries, check_fn *check,
+		     struct pmusamp_reason *reason)
 {
-	struct pmusamp_set *entries =
-		pmusamp_vector_in(vector, sizeof(*entries), reason);
+	const struct pmusamp_set *sets = entries->array;
 	int err = 0;
 
-	if (IS_ERR(entries))
-		return entries;
-	for (u32 i = 0; !err && i < vector->nr_entries; i++)
-		err = check(context, &entries[i], reason);
-	if (!err)
-		return entries;
-	kfree(entries);
-	return ERR_PTR(err);
+	for (u32 i = 0; !err && i < entries->nr; i++)
+		err = check(context, &sets[i], reason);
+	return err;
 }
 
 static int check_write(const struct pmusamp_context *context,
@@ -94,14 +85,13 @@ static int check_write(const struct pmusamp_context *context,
 int pmusamp_call_write_sets(struct pmusamp_context *context, void *call,
 			    struct pmusamp_reason *reason)
 {
-	const struct pmusamp_vector *vector = call;
-	struct pmusamp_set *entries =
-		checked_entries(context, vector, check_write, reason);
+	const struct pmusamp_entries *entries = call;
+	struct pmusamp_set *sets = entries->array;
+	const int err = check_all(context, entries, check_write, reason);
 
-	if (IS_ERR(entries))
-		return PTR_ERR(entries);
-	for (struct pmusamp_set *set = entries;
-	     set < entries + vector->nr_entries; set++) {
+	if (err)
+		return err;
+	for (struct pmusamp_set *set = sets; set < sets + entries->nr; set++) {
 		set->out_runs = 0;
 		set->out_active_time = 0;
 		*own_set(context, set) = *set;
@@ -109,7 +99,6 @@ int pmusamp_call_write_sets(struct pmusamp_context *context, void *call,
 		context_debug(context, "set %u: flags %#x, timeout %llu",
 			      set->index, set->flags, set->timeout);
 	}
-	kfree(entries);
 	return 0;
 }
 
@@ -123,20 +112,17 @@ static int check_read(const struct pmusamp_context *context,
 int pmusamp_call_read_sets(struct pmusamp_context *context, void *call,
 			   struct pmusamp_reason *reason)
 {
-	const struct pmusamp_vector *vector = call;
-	struct pmusamp_set *entries =
-		checked_entries(context, vector, check_read, reason);
-	int err;
+	const struct pmusamp_entries *entries = call;
+	struct pmusamp_set *sets = entries->array;
+	const int err = check_all(context, entries, check_read, reason);
 
-	if (IS_ERR(entries))
-		return PTR_ERR(entries);
+	if (err)
+		return err;
 	if (context_is_started(context))
 		pmusamp_settle(context);
-	for (u32 i = 0; i < vector->nr_entries; i++)
-		entries[i] = *own_set(context, &entries[i]);
-	err = pmusamp_vector_out(vector, entries, sizeof(*entries), reason);
-	kfree(entries);
-	return err;
+	for (u32 i = 0; i < entries->nr; i++)
+		sets[i] = *own_set(context, &sets[i]);
+	return 0;
 }
 
 static int check_delete(const struct pmusamp_context *context,
@@ -158,17 +144,16 @@ static int check_delete(const struct pmusamp_context *context,
 int pmusamp_call_delete_sets(struct pmusamp_context *context, void *call,
 			     struct pmusamp_reason *reason)
 {
-	const struct pmusamp_vector *vector = call;
-	struct pmusamp_set *entries =
-		checked_entries(context, vector, check_delete, reason);
+	const struct pmusamp_entries *entries = call;
+	const struct pmusamp_set *sets = entries->array;
+	const int err = check_all(context, entries, check_delete, reason);
 
-	if (IS_ERR(entries))
-		return PTR_ERR(entries);
-	for (u32 i = 0; i < vector->nr_entries; i++) {
-		context->written_sets &= ~BIT(entries[i].index);
-		pmusamp_counters_free(context, BIT(entries[i].index));
-		context_debug(context, "set %u: deleted", entries[i].index);
+	if (err)
+		return err;
+	for (u32 i = 0; i < entries->nr; i++) {
+		context->written_sets &= ~BIT(sets[i].index);
+		pmusamp_counters_free(context, BIT(sets[i].index));
+		context_debug(context, "set %u: deleted", sets[i].index);
 	}
-	kfree(entries);
 	return 0;
 }

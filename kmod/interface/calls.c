@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ioctls: their table, and the copying that all share. Process context. */
+/*
+ * The ioctls: their table, and the copying that all share. Process context.
+ *
+ * A caller can make a page fault last for ever, so nothing is copied while the
+ * context is locked: its other users, and the threads that it holds in lossless
+ * mode, would wait as well.
+ */
 #include <linux/file.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -27,22 +33,12 @@ static_assert(sizeof(struct pmusamp_set) == 32);
 static_assert(sizeof(struct pmusamp_fields_arg) == 8);
 static_assert(sizeof(struct pmusamp_histogram_arg) == 8);
 
-/* One call in progress. It is too large for the stack. */
+/* One call in progress. It needs no memory to be refused. */
 struct exchange {
 	unsigned long address;
 	struct pmusamp_call head; /* as the caller gave it */
 	struct pmusamp_reason reason;
-	union {
-		struct pmusamp_call call;
-		struct pmusamp_create create;
-		struct pmusamp_vector vector;
-		struct pmusamp_inspect inspect;
-		struct pmusamp_load load;
-		struct pmusamp_status status;
-		struct pmusamp_list list;
-		struct pmusamp_control control;
-		struct pmusamp_answer answer;
-	};
+	void *body; /* our copy of the whole struct */
 };
 
 /**
@@ -51,7 +47,8 @@ struct exchange {
  * @name: for reasons and debug messages
  * @size: of its struct
  * @flags: those that it knows
- * @answers: whether the struct goes back to the caller
+ * @entry_size: if the struct is a vector; @run then gets a struct pmusamp_entries
+ * @answers: whether the struct, or a vector's entries, go back to the caller
  * @run: does it, with the context locked; NULL for a call on the device
  * @run_on_device: does one of those, other than CREATE
  */
@@ -60,16 +57,21 @@ struct call {
 	const char *name;
 	u32 size;
 	u32 flags;
+	u32 entry_size;
 	bool answers;
 	pmusamp_call_fn *run;
 	int (*run_on_device)(void *call, struct pmusamp_reason *reason);
 };
 
-#define CALL(id, member, ...)                                              \
-	{                                                                  \
-		.request = PMUSAMP_##id, .name = #id,                      \
-		.size = sizeof_field(struct exchange, member), __VA_ARGS__ \
+#define CALL(id, type, ...)                                        \
+	{                                                          \
+		.request = PMUSAMP_##id, .name = #id,              \
+		.size = sizeof(struct pmusamp_##type), __VA_ARGS__ \
 	}
+
+#define VECTOR_CALL(id, entry, ...)                                    \
+	CALL(id, vector, .entry_size = sizeof(struct pmusamp_##entry), \
+	     __VA_ARGS__)
 
 static const struct call calls[] = {
 	CALL(CREATE, create,
@@ -80,11 +82,14 @@ static const struct call calls[] = {
 	     .answers = true),
 	CALL(ANSWER, answer, .run = pmusamp_call_answer,
 	     .flags = PMUSAMP_ANSWER_REFUSED),
-	CALL(WRITE_COUNTERS, vector, .run = pmusamp_call_write_counters),
-	CALL(READ_COUNTERS, vector, .run = pmusamp_call_read_counters),
-	CALL(WRITE_SETS, vector, .run = pmusamp_call_write_sets),
-	CALL(READ_SETS, vector, .run = pmusamp_call_read_sets),
-	CALL(DELETE_SETS, vector, .run = pmusamp_call_delete_sets),
+	VECTOR_CALL(WRITE_COUNTERS, counter,
+		    .run = pmusamp_call_write_counters),
+	VECTOR_CALL(READ_COUNTERS, count, .run = pmusamp_call_read_counters,
+		    .answers = true),
+	VECTOR_CALL(WRITE_SETS, set, .run = pmusamp_call_write_sets),
+	VECTOR_CALL(READ_SETS, set, .run = pmusamp_call_read_sets,
+		    .answers = true),
+	VECTOR_CALL(DELETE_SETS, set, .run = pmusamp_call_delete_sets),
 	CALL(INSPECT_COUNTER, inspect, .run = pmusamp_call_inspect_counter,
 	     .answers = true),
 	CALL(LOAD, load, .run = pmusamp_call_load,
@@ -121,24 +126,35 @@ static int receive(const struct call *call, struct exchange *exchange)
 {
 	struct pmusamp_reason *reason = &exchange->reason;
 	const u32 size = exchange->head.size;
+	struct pmusamp_call *body;
+	int err;
 
-	return pmusamp_check_size(size, call->size, call->name, reason) ?:
-		       pmusamp_copy_in(&exchange->call, call->size, exchange->address, size, call->name, reason) ?:
-		       pmusamp_check_flags(exchange->call.flags, call->flags,
-					   call->name, reason);
+	err = pmusamp_check_size(size, call->size, call->name, reason);
+	if (err)
+		return err;
+	body = kmalloc(call->size, GFP_KERNEL);
+	if (!body)
+		return pmusamp_refuse_memory(reason, "the call");
+	exchange->body = body;
+
+	err = pmusamp_copy_in(body, call->size, exchange->address, size,
+			      call->name, reason);
+	return err   ?:
+		       pmusamp_check_flags(body->flags, call->flags, call->name,
+					   reason);
 }
 
 static int answer(const struct call *call, struct exchange *exchange)
 {
 	return pmusamp_copy_out(exchange->address, exchange->head.size,
-				&exchange->call, call->size, call->name,
+				exchange->body, call->size, call->name,
 				&exchange->reason);
 }
 
 static struct file *create_file(struct exchange *exchange)
 {
 	struct pmusamp_context *context =
-		pmusamp_context_create(&exchange->create, &exchange->reason);
+		pmusamp_context_create(exchange->body, &exchange->reason);
 	struct file *file;
 
 	if (IS_ERR(context))
@@ -155,6 +171,7 @@ static struct file *create_file(struct exchange *exchange)
 static int create(const struct call *call, struct exchange *exchange)
 {
 	const int fd = get_unused_fd_flags(O_CLOEXEC);
+	struct pmusamp_create *body = exchange->body;
 	struct file *file;
 	int err;
 
@@ -165,7 +182,7 @@ static int create(const struct call *call, struct exchange *exchange)
 			-fd);
 
 	file = create_file(exchange);
-	exchange->create.out_fd = fd;
+	body->out_fd = fd;
 	err = PTR_ERR_OR_ZERO(file) ?: answer(call, exchange);
 	if (!err) {
 		fd_install(fd, file);
@@ -178,20 +195,40 @@ static int create(const struct call *call, struct exchange *exchange)
 }
 
 static int run(struct pmusamp_context *context, const struct call *call,
-	       struct exchange *exchange)
+	       void *argument, struct pmusamp_reason *reason)
 {
 	int err;
 
 	if (mutex_lock_killable(&context->lock))
 		return pmusamp_refuse(
-			&exchange->reason, INTERRUPTED,
+			reason, INTERRUPTED,
 			"a signal came while %s waited for another call; call again",
 			call->name);
 	context_debug(context, "%s by pid %d", call->name,
 		      task_pid_nr(current));
-	err = call->run(context, &exchange->call, &exchange->reason);
+	err = call->run(context, argument, reason);
 	pmusamp_catch_up(context);
 	mutex_unlock(&context->lock);
+	return err;
+}
+
+static int run_vector(struct pmusamp_context *context, const struct call *call,
+		      const struct pmusamp_vector *vector,
+		      struct pmusamp_reason *reason)
+{
+	struct pmusamp_entries entries = {
+		.array = pmusamp_vector_in(vector, call->entry_size, reason),
+		.nr = vector->nr_entries,
+	};
+	int err;
+
+	if (IS_ERR(entries.array))
+		return PTR_ERR(entries.array);
+	err = run(context, call, &entries, reason);
+	if (!err && call->answers)
+		err = pmusamp_vector_out(vector, entries.array,
+					 call->entry_size, reason);
+	kfree(entries.array);
 	return err;
 }
 
@@ -207,10 +244,13 @@ static int dispatch(struct pmusamp_context *context, unsigned int request,
 	err = receive(call, exchange);
 	if (err)
 		return err;
+	if (call->entry_size)
+		return run_vector(context, call, exchange->body,
+				  &exchange->reason);
 	if (context)
-		err = run(context, call, exchange);
+		err = run(context, call, exchange->body, &exchange->reason);
 	else if (call->run_on_device)
-		err = call->run_on_device(&exchange->call, &exchange->reason);
+		err = call->run_on_device(exchange->body, &exchange->reason);
 	else
 		return create(call, exchange);
 	return err || !call->answers ? err : answer(call, exchange);
@@ -238,24 +278,23 @@ static void send_reason(struct exchange *exchange, int err)
 long pmusamp_ioctl(struct pmusamp_context *context, unsigned int request,
 		   unsigned long address)
 {
-	struct exchange *exchange;
+	struct exchange exchange = { .address = address };
 	int err;
 
 	/* Another driver's call has no struct pmusamp_call to read. */
 	if (_IOC_TYPE(request) != PMUSAMP_IOCTL_TYPE)
 		return -ENOTTY;
-	exchange = kzalloc(sizeof(*exchange), GFP_KERNEL);
-	if (!exchange)
-		return -ENOMEM;
 
-	exchange->address = address;
-	err = pmusamp_copy_in(&exchange->head, sizeof(exchange->head), address, sizeof(exchange->head), "the call", &exchange->reason) ?:
-		      dispatch(context, request, exchange);
+	err = pmusamp_copy_in(&exchange.head, sizeof(exchange.head), address,
+			      sizeof(exchange.head), "the call",
+			      &exchange.reason);
+	if (!err)
+		err = dispatch(context, request, &exchange);
 	if (err) {
-		send_reason(exchange, err);
+		send_reason(&exchange, err);
 		pr_debug("context %llu: call %#x fails with %pe\n",
 			 context ? context->id : 0, request, ERR_PTR(err));
 	}
-	kfree(exchange);
+	kfree(exchange.body);
 	return err;
 }
