@@ -2,33 +2,53 @@
 #include <linux/string.h>
 
 #include "base/probe.h"
+#include "base/reason.h"
 
 #if COMPAT_HAS_TRACEPOINTS
 
-static void attach_if_named(struct tracepoint *tracepoint, void *probes)
+struct search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void note_if_named(struct tracepoint *tracepoint, void *data)
 {
-	for (struct pmusamp_probe *probe = probes; probe->name; probe++)
-		if (!strcmp(probe->name, tracepoint->name) &&
-		    !tracepoint_probe_register(tracepoint, probe->function,
-					       NULL))
-			probe->attached = tracepoint;
+	struct search *search = data;
+
+	if (!strcmp(search->name, tracepoint->name))
+		search->found = tracepoint;
+}
+
+static int attach(struct pmusamp_probe *probe, struct pmusamp_reason *reason)
+{
+	struct search search = { probe->name };
+	int err = -ENOENT;
+
+	for_each_kernel_tracepoint(note_if_named, &search);
+	if (search.found)
+		err = tracepoint_probe_register(search.found, probe->function,
+						NULL);
+	if (err == -ENOMEM)
+		return pmusamp_refuse_memory(reason, "a tracepoint's probe");
+	if (err)
+		return pmusamp_refuse(
+			reason, KERNEL_LACKS,
+			"the tracepoint %s cannot be probed (error %d); use a kernel that has it",
+			probe->name, -err);
+	probe->attached = search.found;
+	return 0;
 }
 
 int pmusamp_probes_attach(struct pmusamp_probe *probes,
 			  struct pmusamp_reason *reason)
 {
-	for_each_kernel_tracepoint(attach_if_named, probes);
+	int err = 0;
 
-	for (struct pmusamp_probe *probe = probes; probe->name; probe++) {
-		if (probe->attached)
-			continue;
+	for (struct pmusamp_probe *probe = probes; !err && probe->name; probe++)
+		err = attach(probe, reason);
+	if (err)
 		pmusamp_probes_detach(probes);
-		return pmusamp_refuse(
-			reason, KERNEL_LACKS,
-			"the tracepoint %s cannot be probed; free some memory, or use a kernel that has it",
-			probe->name);
-	}
-	return 0;
+	return err;
 }
 
 void pmusamp_probes_detach(struct pmusamp_probe *probes)

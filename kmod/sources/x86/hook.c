@@ -9,6 +9,7 @@
  */
 #include <linux/ftrace.h>
 
+#include "base/reason.h"
 #include "sources/x86/pebs.h"
 
 #if COMPAT_HAS_FTRACE
@@ -118,6 +119,8 @@ int pmusamp_hook_start(struct pmusamp_reason *reason)
 
 	if (!err)
 		return 0;
+	if (err == -ENOMEM)
+		return pmusamp_refuse_memory(reason, "the hook of batches");
 	return pmusamp_refuse(
 		reason, NO_BATCH,
 		"ftrace refuses to hook %s() (error %d), so batches would lose records; set kernel.ftrace_enabled=1",
