@@ -82,6 +82,16 @@ static void start(struct pmusamp_context *context)
 			pmusamp_target_enable(target);
 }
 
+static bool samples_software_events(const struct pmusamp_context *context)
+{
+	const struct context_counter *counter;
+
+	for_each_counter(counter, context)
+		if (counter->channel.method == PMUSAMP_METHOD_SOFTWARE)
+			return true;
+	return false;
+}
+
 static void stop(struct pmusamp_context *context)
 {
 	struct target *target;
@@ -96,6 +106,9 @@ static void stop(struct pmusamp_context *context)
 			pmusamp_target_disable(target);
 		runs_on |= may_run_on(target);
 	}
+	/* Their handlers run with interrupts on, so disabling does not wait for them. */
+	if (samples_software_events(context))
+		synchronize_rcu();
 	pmusamp_settle(context);
 	old = set_state(context, PMUSAMP_STATE_STOPPED);
 
