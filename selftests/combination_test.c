@@ -139,4 +139,23 @@ TEST(a_counter_of_another_set_is_neither_recorded_nor_reset)
 	EXPECT_REFUSAL(pmusamp_load_thread(context, 0, 0), NO_COUNTER, "set 0");
 }
 
+TEST(a_refused_load_leaves_the_method_of_the_last)
+{
+	struct pmusamp_counter recorder =
+		client_counter("instructions", PERIOD);
+	struct pmusamp_context *const context =
+		client_open("pebs", PMUSAMP_FIELD_COUNTERS, recorder);
+
+	ASSERT_EQ(0, pmusamp_load_thread(context, 0, 0));
+	ASSERT_EQ(0, pmusamp_unload(context));
+
+	/* It would keep the first from batching, if there were such a PMU. */
+	recorder.record_mask = 1 << 0;
+	recorder.type = INT32_MAX;
+	client_add(context, 1, recorder);
+	EXPECT_REFUSAL(pmusamp_load_thread(context, 0, 0), UNSUPPORTED_EVENT,
+		       "counter 1");
+	EXPECT_EQ(PMUSAMP_METHOD_BATCH, client_method(context));
+}
+
 TEST_HARNESS_MAIN

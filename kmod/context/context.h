@@ -30,7 +30,8 @@
  * @position: of its binding in each target
  * @has_duties: its samples have more to do than to be kept
  * @total: what it counted while the context was started, up to the last settling
- * @was_loaded: whether @channel says how it samples
+ * @was_loaded: whether @last_load is filled in
+ * @last_load: how it sampled then; a load that fails can change @channel
  */
 struct context_counter {
 	struct pmusamp_channel channel;
@@ -40,6 +41,7 @@ struct context_counter {
 	bool has_duties;
 	struct pmusamp_reading total;
 	bool was_loaded;
+	struct pmusamp_inspect last_load;
 };
 
 /**
@@ -360,6 +362,9 @@ pmusamp_call_fn pmusamp_call_inspect_counter;
 int pmusamp_counters_open(struct pmusamp_context *context,
 			  struct pmusamp_reason *reason);
 void pmusamp_counters_close(struct pmusamp_context *context);
+
+/* After a load that has succeeded. */
+void pmusamp_counters_note_load(struct pmusamp_context *context);
 
 /* Frees the counters of @sets, a mask of bits. */
 void pmusamp_counters_free(struct pmusamp_context *context, unsigned long sets);

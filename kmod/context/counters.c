@@ -246,9 +246,9 @@ int pmusamp_call_inspect_counter(struct pmusamp_context *context, void *call,
 				 struct pmusamp_reason *reason)
 {
 	struct pmusamp_inspect *inspect = call;
+	const struct pmusamp_call head = inspect->call;
 	const struct context_counter *counter =
 		find_counter(context, inspect->index, reason);
-	const struct pmusamp_channel *channel;
 
 	if (IS_ERR(counter))
 		return PTR_ERR(counter);
@@ -258,15 +258,28 @@ int pmusamp_call_inspect_counter(struct pmusamp_context *context, void *call,
 			"counter %u has been unloaded ever since it was written; load a target first",
 			inspect->index);
 
-	channel = &counter->channel;
-	inspect->out_method = channel->method;
-	inspect->out_precise = channel->attr.precise_ip;
-	inspect->out_fields = channel->fields;
-	inspect->out_why_unbatched = channel->why_unbatched;
-	inspect->out_why_fewer_fields = channel->why_fewer_fields;
-	memset(&inspect->out_tally, 0, sizeof(inspect->out_tally));
+	*inspect = counter->last_load;
+	inspect->call = head;
 	pmusamp_ledger_sum(&inspect->out_tally, &counter->ledger);
 	return 0;
+}
+
+void pmusamp_counters_note_load(struct pmusamp_context *context)
+{
+	struct context_counter *counter;
+
+	for_each_counter(counter, context) {
+		const struct pmusamp_channel *channel = &counter->channel;
+		struct pmusamp_inspect *note = &counter->last_load;
+
+		note->index = channel->counter.index;
+		note->out_method = channel->method;
+		note->out_precise = channel->attr.precise_ip;
+		note->out_fields = channel->fields;
+		note->out_why_unbatched = channel->why_unbatched;
+		note->out_why_fewer_fields = channel->why_fewer_fields;
+		counter->was_loaded = true;
+	}
 }
 
 static bool has_other_hardware(const struct context_counter *own)

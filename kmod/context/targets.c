@@ -222,14 +222,11 @@ static struct target *open_target(struct pmusamp_context *context,
 static void add_target(struct pmusamp_context *context, struct target *target,
 		       const struct pmusamp_place *place)
 {
-	struct context_counter *counter;
-
 	list_add_tail(&target->link, &context->targets);
 	context->nr_targets++;
 	if (!place->task)
 		cpumask_set_cpu(place->cpu, context->loaded_cpus);
-	for_each_counter(counter, context)
-		counter->was_loaded = true;
+	pmusamp_counters_note_load(context);
 	pmusamp_queue_unflag(&context->queue, PMUSAMP_MESSAGE_END);
 
 	context_debug(context, "loaded %s %d with flags %#x",
