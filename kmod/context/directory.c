@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Finding other processes' contexts, and passing requests to them. A context's
- * owner can hold its lock for as long as a page fault takes, so nothing here waits
+ * owner can hold its lock for as long as a target's exec takes, so nothing here waits
  * for that lock. Process context.
  */
 #include <linux/completion.h>

@@ -123,7 +123,7 @@ static void switch_due_targets(struct work_struct *work)
 	struct pmusamp_context *context =
 		container_of(work, struct pmusamp_context, rotation.work.work);
 
-	/* A call can hold the lock for as long as a page fault takes. */
+	/* A call can hold the lock for as long as a target's exec takes. */
 	if (!mutex_trylock(&context->lock)) {
 		queue_delayed_work(system_highpri_wq, &context->rotation.work,
 				   1);

@@ -5,7 +5,7 @@
  * back: a counter would never overflow again, and its count would leap.
  *
  * This is done below the contexts, because the owner of one can hold its lock for
- * as long as a page fault takes. Process context.
+ * as long as a target's exec takes. Process context.
  */
 #include <linux/suspend.h>
 
