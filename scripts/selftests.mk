@@ -11,7 +11,7 @@ KSELFTESTS := $(call programs,selftests/*_test.c)
 BENCHMARKS := $(call programs,selftests/bench/*.c)
 WORKLOADS := $(call programs,selftests/workloads/*.c selftests/workloads/*.S)
 UNIT_TESTS := $(call programs,selftests/unit/*_test.c)
-TEST_LIB_OBJECTS := $(call objects,$(wildcard selftests/lib/*.c))
+TEST_LIB_OBJECTS := $(call objects,$(wildcard selftests/lib/*.c selftests/lib/*/*.c))
 
 # Sets FLAGS_name and LIBS_name for a workload, and X86_64_ONLY and X86_ONLY to lists of names.
 -include selftests/workloads/flags.mk

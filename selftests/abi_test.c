@@ -30,14 +30,6 @@ static int open_device(void)
 	return fd;
 }
 
-static struct perf_event_attr proof_attr(void)
-{
-	struct pmusamp_counter dummy = client_counter("page-faults", 0);
-
-	dummy.config = PERF_COUNT_SW_DUMMY;
-	return client_attr(dummy);
-}
-
 static int open_proof(struct perf_event_attr attr, pid_t tid, int cpu)
 {
 	const int fd = client_perf_open(attr, tid, cpu);
@@ -110,7 +102,8 @@ FIXTURE_SETUP(call)
 		self->arg.vector.entry_size = sizeof(self->count);
 		break;
 	case PMUSAMP_LOAD:
-		self->arg.load.proof_fd = open_proof(proof_attr(), 0, -1);
+		self->arg.load.proof_fd =
+			open_proof(client_proof_attr(), 0, -1);
 		break;
 	}
 }
@@ -295,7 +288,7 @@ TEST(reserved_fields)
 	struct pmusamp_count counts[2] = { [1].reserved = 1 };
 	struct pmusamp_status status = { .reserved = 1 };
 	struct pmusamp_load load = {
-		.proof_fd = open_proof(proof_attr(), 0, -1),
+		.proof_fd = open_proof(client_proof_attr(), 0, -1),
 		.reserved = 1,
 	};
 
@@ -363,20 +356,20 @@ TEST(a_proof_must_be_a_perf_event)
 
 static void *open_proof_in_thread(void *fd)
 {
-	*(int *)fd = open_proof(proof_attr(), getpid(), -1);
+	*(int *)fd = open_proof(client_proof_attr(), getpid(), -1);
 	return NULL;
 }
 
 TEST(a_proof_must_be_the_callers_own_plain_dummy)
 {
 	const int fd = open_context("cpu-clock", 0);
-	struct perf_event_attr attr = proof_attr();
+	struct perf_event_attr attr = client_proof_attr();
 	int proof, status;
 	pthread_t thread;
 
 	attr.inherit = 1;
 	EXPECT_REFUSAL(load_self(fd, attr), BAD_PROOF, "inherit");
-	attr = proof_attr();
+	attr = client_proof_attr();
 	attr.config = PERF_COUNT_SW_PAGE_FAULTS;
 	EXPECT_REFUSAL(load_self(fd, attr), BAD_PROOF, "DUMMY");
 
@@ -386,7 +379,7 @@ TEST(a_proof_must_be_the_callers_own_plain_dummy)
 	EXPECT_REFUSAL(load(fd, proof, 0), BAD_PROOF, "thread");
 
 	/* Its opener is alive this time. */
-	proof = open_proof(proof_attr(), 0, -1);
+	proof = open_proof(client_proof_attr(), 0, -1);
 	if (!fork())
 		_exit(!refusal_is(load(fd, proof, 0), PMUSAMP_REASON_BAD_PROOF,
 				  "thread"));
@@ -398,7 +391,7 @@ TEST(a_proof_must_be_the_callers_own_plain_dummy)
 TEST(a_proof_must_cover_the_counters)
 {
 	const int fd = open_context("cpu-clock:k", PMUSAMP_FIELD_REGISTERS);
-	struct perf_event_attr attr = proof_attr();
+	struct perf_event_attr attr = client_proof_attr();
 
 	EXPECT_REFUSAL(load_self(fd, attr), NO_PERMISSION, "exclude_kernel");
 	attr.exclude_kernel = 0;
@@ -411,7 +404,7 @@ TEST(a_proof_must_cover_the_counters)
 TEST(a_proof_of_a_thread_that_has_gone)
 {
 	const struct subject subject = subject_start(0);
-	const int proof = open_proof(proof_attr(), subject.pid, -1);
+	const int proof = open_proof(client_proof_attr(), subject.pid, -1);
 
 	subject_finish(&subject);
 	EXPECT_REFUSAL(load(open_context("cpu-clock", 0), proof, 0), NO_TARGET,
@@ -421,7 +414,7 @@ TEST(a_proof_of_a_thread_that_has_gone)
 TEST(a_cpu_takes_no_flags_of_threads)
 {
 	const int fd = open_context("cpu-clock", 0);
-	const int proof = open_proof(proof_attr(), -1, 1);
+	const int proof = open_proof(client_proof_attr(), -1, 1);
 
 	EXPECT_REFUSAL(load(fd, proof, PMUSAMP_LOAD_INHERIT), COMBINATION,
 		       "CPU 1");

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* PMUSAMP_SW_PROBE, against the number of calls that the test itself makes. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -54,33 +53,9 @@ static bool has_breakpoint(void)
 	return read_first_byte() != first_byte;
 }
 
-static uint64_t file_offset_of(uintptr_t address)
-{
-	FILE *const maps = fopen("/proc/self/maps", "re");
-	uint64_t start, end, offset;
-
-	client_need(maps);
-	do {
-		/* NOLINTNEXTLINE(cert-err34-c) */
-		client_need(fscanf(maps,
-				   "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64
-				   "%*[^\n]",
-				   &start, &end, &offset) == 3);
-	} while (address >= end);
-	fclose(maps);
-	return address - start + offset;
-}
-
 static struct pmusamp_counter probe(uint64_t period)
 {
-	return (struct pmusamp_counter){
-		.flags = PMUSAMP_COUNTER_USER,
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PMUSAMP_SW_PROBE,
-		.config1 = open(SELF, O_RDONLY | O_CLOEXEC),
-		.config2 = file_offset_of((uintptr_t)probed),
-		.period = period,
-	};
+	return client_probe(probed, period);
 }
 
 static void reap(pid_t child)

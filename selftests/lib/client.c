@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +28,35 @@ struct pmusamp_counter client_counter(const char *event, uint64_t period)
 	counter.period = period;
 	counter.jitter = 0;
 	return counter;
+}
+
+static uint64_t file_offset_of(uintptr_t address)
+{
+	FILE *const maps = fopen("/proc/self/maps", "re");
+	uint64_t start, end, offset;
+
+	client_need(maps);
+	do {
+		/* NOLINTNEXTLINE(cert-err34-c) */
+		client_need(fscanf(maps,
+				   "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64
+				   "%*[^\n]",
+				   &start, &end, &offset) == 3);
+	} while (address >= end);
+	fclose(maps);
+	return address - start + offset;
+}
+
+struct pmusamp_counter client_probe(void (*function)(void), uint64_t period)
+{
+	return (struct pmusamp_counter){
+		.flags = PMUSAMP_COUNTER_USER,
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PMUSAMP_SW_PROBE,
+		.config1 = open("/proc/self/exe", O_RDONLY | O_CLOEXEC),
+		.config2 = file_offset_of((uintptr_t)function),
+		.period = period,
+	};
 }
 
 struct pmusamp_context *client_open(const char *format, uint32_t fields,
@@ -108,6 +139,15 @@ struct perf_event_attr client_attr(struct pmusamp_counter counter)
 		.exclude_hv = 1,
 		.precise_ip = counter.precise,
 	};
+}
+
+struct perf_event_attr client_proof_attr(void)
+{
+	return client_attr((struct pmusamp_counter){
+		.flags = PMUSAMP_COUNTER_USER,
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+	});
 }
 
 int client_perf_open(struct perf_event_attr attr, pid_t tid, int cpu)

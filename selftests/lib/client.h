@@ -21,6 +21,9 @@ _Noreturn void client_fail(const char *file, int line, const char *condition);
 /* Counter 0, in user mode unless the name says otherwise, without jitter. */
 struct pmusamp_counter client_counter(const char *event, uint64_t period);
 
+/* The same for the calls of one of this program's functions. It opens a descriptor. */
+struct pmusamp_counter client_probe(void (*function)(void), uint64_t period);
+
 /* A context with that one counter. @format may be NULL. */
 struct pmusamp_context *client_open(const char *format, uint32_t fields,
 				    struct pmusamp_counter counter);
@@ -46,6 +49,9 @@ void client_add(struct pmusamp_context *context, unsigned int index,
 struct perf_event_attr client_attr(struct pmusamp_counter counter);
 int client_perf_open(struct perf_event_attr attr, pid_t tid, int cpu);
 bool client_perf_has(const char *event);
+
+/* Of an event that lets LOAD count in user mode. */
+struct perf_event_attr client_proof_attr(void);
 
 /* Becomes @uid for good, with no capabilities. */
 void client_become(uid_t uid);

@@ -87,13 +87,25 @@ static bool has_cure(const struct pmusamp_reason *reason)
 	       strlen(reason->text) < sizeof(reason->text) - 1;
 }
 
+int refusal_errno(enum pmusamp_reason_code code)
+{
+	return code < sizeof(errors) / sizeof(*errors) ? errors[code] : 0;
+}
+
+bool refusal_is_sound(const struct pmusamp_reason *reason, int error)
+{
+	return error && error == refusal_errno(reason->code) &&
+	       (int)reason->error == error &&
+	       memchr(reason->text, '\0', sizeof(reason->text)) &&
+	       is_printable(reason->text) && has_cure(reason);
+}
+
 bool refusal_is(int err, enum pmusamp_reason_code code, const char *echo)
 {
 	const struct pmusamp_reason *const reason = pmusamp_last_reason();
 
-	if (err == -errors[code] && (int)reason->error == errors[code] &&
-	    reason->code == code && is_printable(reason->text) &&
-	    strstr(reason->text, echo) && has_cure(reason))
+	if (reason->code == code && refusal_is_sound(reason, -err) &&
+	    strstr(reason->text, echo))
 		return true;
 
 	fprintf(stderr, "# expected %d, code %d, \"%s\" and a cure\n",

@@ -20,6 +20,12 @@ int raw_call(int fd, unsigned int request, void *call, size_t size);
  */
 bool refusal_is(int err, enum pmusamp_reason_code code, const char *echo);
 
+/* The errno that <linux/pmusamp.h> gives a code; 0 if it has no such code. */
+int refusal_errno(enum pmusamp_reason_code code);
+
+/* Whether a reason fits its call's @error, is printable, and goes on to a cure. */
+bool refusal_is_sound(const struct pmusamp_reason *reason, int error);
+
 #define EXPECT_REFUSAL(call, code, echo) \
 	EXPECT_TRUE(refusal_is(call, PMUSAMP_REASON_##code, echo))
 
