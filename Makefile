@@ -63,7 +63,8 @@ make run                   a command in a guest with an emulated PMU:
                            [CPU=skylake] [KERNEL=6.12] [CMD='smpl_pebs ./app']
 make check [ONLY=WORDS]    every test, or those whose names match
 make check KERNEL=NAME     each guest test once, on that kernel
-make soak [MINUTES=30]     random calls, races and failing allocations on a debug kernel
+make soak [MINUTES=30] [SEED=N] [ONLY=WORDS]
+                           random calls, races and failing allocations on a debug kernel
 make bench                 guest instructions for each sample, against perf record:
                            [CPU=skylake] [KERNEL=6.12]
 make fuzz [FUZZ_FLAGS=...] libFuzzer on the reader of profiles, for a minute

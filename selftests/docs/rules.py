@@ -48,6 +48,8 @@ RULES: list[Rule] = [
               "selftests/host/install_test.sh"),
     Elsewhere(r"make run", "selftests/host/smpl_pebs_test.sh"),
     Elsewhere(r"make run .*", "selftests/host/lab_test.sh"),
+    Elsewhere(r"selftests/vm/run .*", "selftests/host/lab_test.sh"),
+    Elsewhere(r"make check KERNEL=.*|make soak.*", "selftests/host/check_test.sh"),
     Elsewhere(r"make check.*", ".ci/run"),
     Elsewhere(r"insmod pmusamp.ko", "selftests/vm/guest/init"),
     Elsewhere(r"smpl_p4_pebs .*|echo off \| sudo tee \S+/smt/control",

@@ -61,9 +61,36 @@ empty_selection() {
 	totals 1 '0 passed, 1 failed, 0 skipped' 'no test has such a name' </dev/null
 }
 
+# The first program is planned twice, and the last two cannot move.
+# shellcheck disable=SC2016
+another_kernel() {
+	cat >"$work/plan" <<-'END'
+	6.12 none,amd --no-module -- 'echo 1..1; echo ok 1 on $(uname -r)'
+	=6.12 none --no-module -- 'false pinned'
+	6.1-arm64 none --no-module -- 'false foreign'
+	END
+	selftests/vm/check --plan "$work/plan" --kernel 6.1 guest/6 >"$work/output" 2>&1
+	cat "$work/output"
+	grep -q '^1 passed, 0 failed' "$work/output" && grep -q ' guest/6\.1/none' "$work/output"
+}
+
+# shellcheck disable=SC2016
+soak_shares_its_minutes() {
+	cat >"$work/plan" <<-'END'
+	6.12 none --no-module -- \
+		'timed sh -c "echo 1..1; echo ok 1; [ \$SOAK_SECONDS.\$SOAK_SEED = 90.7 ]"' \
+		'timed false' 'echo 1..1; echo ok 1; [ -z "$SOAK_SECONDS" ]'
+	END
+	! selftests/vm/soak --plan "$work/plan" --minutes 3 --seed 7 >"$work/output" 2>&1 || return
+	cat "$work/output"
+	grep -q '^2 passed, 1 failed' "$work/output"
+}
+
 ktap_test 'passes and skips are counted' sound_programs
 ktap_test 'each broken program is a failure' broken_programs
 ktap_test 'a lab that cannot start is a failure' broken_lab
 ktap_test 'a malformed plan is a failure' broken_plan
 ktap_test 'running nothing is a failure' empty_selection
+ktap_test 'a chosen kernel runs each program once' another_kernel
+ktap_test 'soak shares its minutes, and can fail' soak_shares_its_minutes
 ktap_finish
