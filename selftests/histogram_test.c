@@ -169,6 +169,10 @@ TEST_F(both, give_the_same_totals)
 	EXPECT_EQ(expected.samples, seen.samples);
 	EXPECT_EQ(expected.keyed_samples, seen.keyed_samples);
 	EXPECT_EQ(expected.keyed_periods, seen.keyed_periods);
+	for (size_t i = 0; i < totals.nr; i++)
+		if (totals.totals[i]->samples > 1)
+			ASSERT_LT(totals.totals[i]->first_time,
+				  totals.totals[i]->last_time);
 	/* Without a spill, there is one total for each address. */
 	EXPECT_EQ(!!variant->arg.table_bytes, totals.nr > SLED + 100);
 }

@@ -39,6 +39,14 @@ static inline struct pmusamp_periods pmusamp_periods_around(u64 mean,
 int pmusamp_periods_use_primes(struct pmusamp_periods *periods, u32 granule);
 void pmusamp_periods_free(struct pmusamp_periods *periods);
 
+/* Each bit of the result depends on all of @word's: MurmurHash3's last step. */
+static inline u32 pmusamp_scramble(u32 word)
+{
+	word = (word ^ word >> 16) * 0x85ebca6b;
+	word = (word ^ word >> 13) * 0xc2b2ae35;
+	return word ^ word >> 16;
+}
+
 /* The next period of a stream, whose whole state is *@stream. Any context. */
 static inline u64 pmusamp_draw(const struct pmusamp_periods *periods,
 			       u32 *stream)
@@ -49,7 +57,7 @@ static inline u64 pmusamp_draw(const struct pmusamp_periods *periods,
 		return periods->low;
 
 	*stream += GOLDEN_RATIO_32;
-	random = jhash_1word(*stream, 0);
+	random = pmusamp_scramble(*stream);
 	if (periods->primes)
 		return periods->primes[random >> (32 - PMUSAMP_PRIME_BITS)];
 	return periods->low +

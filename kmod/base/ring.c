@@ -73,61 +73,15 @@ int pmusamp_ring_mmap(struct pmusamp_ring *ring, struct vm_area_struct *vma)
 	return vm_map_pages_zero(vma, ring->pages, mapped_pages(ring));
 }
 
-/* A tail that makes no sense leaves no room. */
-static u32 room_after(const struct pmusamp_ring *ring, u32 head)
-{
-	/* Pairs with the reader's release: it has finished with these bytes. */
-	const u32 used = head - smp_load_acquire(&ring->control->tail);
-
-	return used < ring->bytes ? ring->bytes - used : 0;
-}
-
-/* Any context, on the ring's CPU, with preemption off until the commit. */
 void *pmusamp_reserve(struct pmusamp_ring *ring, u32 record_bytes,
 		      unsigned int *nr)
 {
-	const unsigned int wanted = *nr;
-	long head;
-
-	WRITE_ONCE(ring->nest, ring->nest + 1);
-	barrier();
-	do {
-		head = local_read(&ring->reserved);
-		*nr = min(wanted, room_after(ring, head) / record_bytes);
-		if (!*nr) {
-			/* A nested writer may have left its records to us. */
-			pmusamp_commit(ring);
-			return NULL;
-		}
-	} while (local_cmpxchg(&ring->reserved, head,
-			       head + *nr * record_bytes) != head);
-
-	return (void *)ring->control + PAGE_SIZE + (head & (ring->bytes - 1));
+	return ring_reserve(ring, record_bytes, nr);
 }
 EXPORT_SYMBOL_GPL(pmusamp_reserve);
 
 void pmusamp_commit(struct pmusamp_ring *ring)
 {
-	const unsigned int nest = READ_ONCE(ring->nest);
-	u32 head;
-
-	barrier();
-	if (nest > 1) {
-		WRITE_ONCE(ring->nest, nest - 1);
-		return;
-	}
-
-	/* Until nest is 0, a writer that interrupts relies on us to publish. */
-	do {
-		WRITE_ONCE(ring->nest, 1);
-		barrier();
-		head = local_read(&ring->reserved);
-		/* Pairs with the reader's acquire: the records are whole. */
-		smp_store_release(&ring->control->head, head);
-		WRITE_ONCE(ring->published, head);
-		barrier();
-		WRITE_ONCE(ring->nest, 0);
-		barrier();
-	} while (head != (u32)local_read(&ring->reserved));
+	ring_commit(ring);
 }
 EXPORT_SYMBOL_GPL(pmusamp_commit);

@@ -33,6 +33,72 @@ int pmusamp_ring_alloc(struct pmusamp_ring *ring, u32 bytes, int node);
 void pmusamp_ring_free(struct pmusamp_ring *ring);
 int pmusamp_ring_mmap(struct pmusamp_ring *ring, struct vm_area_struct *vma);
 
+/* A tail that makes no sense leaves no room. */
+static inline u32 ring_room_after(const struct pmusamp_ring *ring, u32 head)
+{
+	/* Pairs with the reader's release: it has finished with these bytes. */
+	const u32 used = head - smp_load_acquire(&ring->control->tail);
+
+	return used < ring->bytes ? ring->bytes - used : 0;
+}
+
+/*
+ * pmusamp_reserve() and pmusamp_commit(), for the path of every sample. Any context,
+ * on the ring's CPU, with preemption off until the commit.
+ */
+static __always_inline void *ring_reserve(struct pmusamp_ring *ring,
+					  u32 record_bytes, unsigned int *nr)
+{
+	unsigned int fit = *nr;
+	long head;
+
+	WRITE_ONCE(ring->nest, ring->nest + 1);
+	barrier();
+	do {
+		u32 room;
+
+		head = local_read(&ring->reserved);
+		room = ring_room_after(ring, head);
+		if (unlikely((u64)fit * record_bytes > room))
+			fit = room / record_bytes;
+		if (unlikely(!fit)) {
+			/* A nested writer may have left its records to us. */
+			pmusamp_commit(ring);
+			*nr = 0;
+			return NULL;
+		}
+	} while (local_cmpxchg(&ring->reserved, head,
+			       head + fit * record_bytes) != head);
+
+	*nr = fit;
+	return (void *)ring->control + PAGE_SIZE + (head & (ring->bytes - 1));
+}
+
+static __always_inline void ring_commit(struct pmusamp_ring *ring)
+{
+	const unsigned int nest = READ_ONCE(ring->nest);
+	u32 head;
+
+	barrier();
+	if (nest > 1) {
+		WRITE_ONCE(ring->nest, nest - 1);
+		return;
+	}
+
+	/* Until nest is 0, a writer that interrupts relies on us to publish. */
+	do {
+		WRITE_ONCE(ring->nest, 1);
+		barrier();
+		head = local_read(&ring->reserved);
+		/* Pairs with the reader's acquire: the records are whole. */
+		smp_store_release(&ring->control->head, head);
+		WRITE_ONCE(ring->published, head);
+		barrier();
+		WRITE_ONCE(ring->nest, 0);
+		barrier();
+	} while (head != (u32)local_read(&ring->reserved));
+}
+
 /* Any context, on any CPU. */
 static inline bool pmusamp_ring_is_over_half(struct pmusamp_ring *ring)
 {

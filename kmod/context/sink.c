@@ -21,7 +21,7 @@ static void complete_batch(struct pmusamp_batch *batch,
 	batch->cookie = counter->channel.counter.cookie;
 	batch->register_mask = PMUSAMP_REGISTER_MASK;
 	batch->cpu = smp_processor_id();
-	if (ns == &init_pid_ns) {
+	if (likely(ns == &init_pid_ns)) {
 		batch->pid = task_tgid_nr(current);
 		batch->tid = task_pid_nr(current);
 	} else {
@@ -59,8 +59,9 @@ static unsigned int store_batch(struct pmusamp_context *context,
 	return min(kept, batch->nr);
 }
 
-static bool notify(struct pmusamp_context *context,
-		   const struct pmusamp_batch *batch, bool masked)
+/* Not inlined, to spare other samples the message on the stack. */
+static noinline bool notify(struct pmusamp_context *context,
+			    const struct pmusamp_batch *batch, bool masked)
 {
 	const struct pmusamp_sample *last = &batch->samples[batch->nr - 1];
 	const struct pmusamp_message message = {
@@ -178,10 +179,10 @@ static void add_stacks(struct pmusamp_batch *batch,
 	}
 }
 
-/* Such a counter does not batch. Not inlined, to spare the others its stack. */
-static noinline void do_duties(struct pmusamp_tap *tap,
-			       struct pmusamp_batch *batch,
-			       struct pt_regs *regs)
+/* Not inlined, to spare other counters its stack. */
+static noinline void deal_with_peers(struct pmusamp_tap *tap,
+				     struct pmusamp_batch *batch,
+				     struct pt_regs *regs)
 {
 	struct context_counter *counter = tap_counter(tap);
 	const struct pmusamp_channel *channel = tap->channel;
@@ -199,6 +200,22 @@ static noinline void do_duties(struct pmusamp_tap *tap,
 	if (batch->fields & STACK_FIELDS)
 		add_stacks(&enriched, counter, regs);
 	pass_gate(counter, &enriched);
+}
+
+/* Such a counter does not batch. */
+static noinline void do_duties(struct pmusamp_tap *tap,
+			       struct pmusamp_batch *batch,
+			       struct pt_regs *regs)
+{
+	const struct pmusamp_counter *own = &tap->channel->counter;
+
+	if (own->switch_after || own->record_mask || own->reset_mask) {
+		deal_with_peers(tap, batch, regs);
+		return;
+	}
+	if (batch->fields & STACK_FIELDS)
+		add_stacks(batch, tap_counter(tap), regs);
+	pass_gate(tap_counter(tap), batch);
 }
 
 void pmusamp_sink(struct pmusamp_tap *tap, struct pmusamp_batch *batch,

@@ -26,6 +26,7 @@
  * @used: of those
  * @slot_bits: log2 of the length of @slots
  * @samples: in all the totals
+ * @latest: no total has a later time
  * @totals: struct pmusamp_total_record, each with its stack
  * @slots: one more than the offset of a total; 0 if the slot is free
  */
@@ -35,6 +36,7 @@ struct table {
 	u32 used;
 	u32 slot_bits;
 	u64 samples;
+	u64 latest;
 	void *totals;
 	u32 slots[];
 };
@@ -132,6 +134,7 @@ static bool spill(struct table *table, struct pmusamp_ring *ring)
 	memset(table->slots, 0, sizeof(u32) << table->slot_bits);
 	table->used = 0;
 	table->samples = 0;
+	table->latest = 0;
 	return true;
 }
 
@@ -175,11 +178,16 @@ static struct pmusamp_total_record *slot_total(const struct table *table,
 	return table->totals + slot - 1;
 }
 
+static u32 first_index(u64 ip, u32 salt, u32 bits)
+{
+	return hash_64(ip ^ salt, bits);
+}
+
 /* The slot that has the entry's key, or the free one that should; or NULL. */
 static u32 *find_slot(struct table *table, const struct entry *entry)
 {
 	const u32 mask = BIT(table->slot_bits) - 1;
-	u32 index = hash_64(entry->total.ip ^ entry->salt, table->slot_bits);
+	u32 index = first_index(entry->total.ip, entry->salt, table->slot_bits);
 
 	for (unsigned int probe = 1; probe <= MAX_PROBES; probe++) {
 		u32 *slot = &table->slots[index];
@@ -213,7 +221,51 @@ static bool add_up(struct table *table, const struct entry *entry)
 		return false;
 	}
 	table->samples++;
+	table->latest = max(table->latest, entry->total.last_time);
 	return true;
+}
+
+/*
+ * The usual case in a batch. Adds the samples from @first on that differ from the
+ * stackless @entry only in address, period and time, and whose totals are in the
+ * first slot that is tried. Returns how many that were, up to @most.
+ */
+static noinline unsigned int add_up_known(struct table *table,
+					  const struct entry *entry,
+					  const struct pmusamp_sample *first,
+					  unsigned int most)
+{
+	const struct pmusamp_sample *sample, *const end = first + most;
+	const u32 salt = entry->salt, bits = table->slot_bits;
+	const u16 flags = entry->total.flags;
+	/* The key's words between the size, which follows from them, and the address. */
+	const u64 *const key = (const u64 *)&entry->total;
+	const u64 kind = key[1], process = key[2], start = key[3];
+	void *const before_totals = table->totals - 1;
+
+	BUILD_BUG_ON(offsetof(typeof(entry->total), ip) != 4 * sizeof(u64));
+	/* A batch is in order, so from here on each sample is its total's last. */
+	if (first->time < table->latest)
+		return 0;
+
+	for (sample = first; sample < end; sample++) {
+		const size_t slot =
+			table->slots[first_index(sample->ip, salt, bits)];
+		struct pmusamp_total_record *total = before_totals + slot;
+		const u64 *words = (const u64 *)total;
+
+		if (!slot || total->ip != sample->ip ||
+		    (u16)sample->flags != flags || words[1] != kind ||
+		    words[2] != process || words[3] != start)
+			break;
+		total->samples++;
+		total->period += sample->period;
+		total->last_time = sample->time;
+	}
+	if (sample > first)
+		table->latest = sample[-1].time;
+	table->samples += sample - first;
+	return sample - first;
 }
 
 static void begin_entry(struct entry *entry, const struct pmusamp_batch *batch)
@@ -269,6 +321,14 @@ static unsigned int handle(struct pmusamp_buffer *buffer,
 			added = claimed && add_up(table, &entry);
 		} while (!added && claimed && spill(table, buffer->ring));
 		kept += added || send_alone(buffer->ring, &entry);
+
+		if (claimed && !bounded && i + 1 < batch->nr) {
+			const unsigned int known = add_up_known(
+				table, &entry, sample + 1, batch->nr - i - 1);
+
+			kept += known;
+			i += known;
+		}
 	}
 	if (claimed)
 		release(table);

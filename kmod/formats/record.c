@@ -4,6 +4,7 @@
 #include <linux/string.h>
 
 #include "base/reason.h"
+#include "base/ring.h"
 #include "base/user_stack.h"
 
 #define DEFAULT_STACK_DEPTH 127
@@ -44,8 +45,10 @@ EXPORT_SYMBOL_GPL(pmusamp_validate_fields);
 
 static unsigned int field_words(const struct pmusamp_batch *batch)
 {
-	unsigned int words = hweight32(batch->fields & ONE_WORD_FIELDS);
+	unsigned int words = 0;
 
+	if (batch->fields & ONE_WORD_FIELDS)
+		words += hweight32(batch->fields & ONE_WORD_FIELDS);
 	if (batch->fields & PMUSAMP_FIELD_REGISTERS)
 		words += 1 + hweight64(batch->register_mask);
 	if (batch->fields & PMUSAMP_FIELD_COUNTERS)
@@ -95,11 +98,10 @@ static void write_fields(u64 *to, const struct pmusamp_batch *batch,
 					batch->user_stack_bytes);
 }
 
-/* Any context, on the ring's CPU, with preemption off. */
-unsigned int pmusamp_write_samples(struct pmusamp_ring *ring,
-				   const struct pmusamp_batch *batch)
+static __always_inline unsigned int write_records(
+	struct pmusamp_ring *ring, const struct pmusamp_batch *batch,
+	const u32 fields)
 {
-	const u32 fields = batch->fields;
 	const u32 size = sizeof(struct pmusamp_sample_record) +
 			 (fields ? field_words(batch) * sizeof(u64) : 0);
 	const struct pmusamp_sample_record shared = {
@@ -110,16 +112,22 @@ unsigned int pmusamp_write_samples(struct pmusamp_ring *ring,
 		.pid = batch->pid,
 		.tid = batch->tid,
 	};
+	/* As words, its start stays in registers. */
+	const u64 *const words = (const u64 *)&shared;
+	const u64 shape = words[0], kind = words[1], thread = words[2];
 	const struct pmusamp_sample *sample = batch->samples;
 	unsigned int nr = batch->nr;
-	void *room = pmusamp_reserve(ring, size, &nr);
+	void *room = ring_reserve(ring, size, &nr);
 
+	BUILD_BUG_ON(offsetof(typeof(shared), ip) != 3 * sizeof(u64));
 	if (!room)
 		return 0;
 	for (unsigned int left = nr; left; left--, sample++, room += size) {
 		struct pmusamp_sample_record *record = room;
 
-		memcpy(record, &shared, offsetof(typeof(shared), ip));
+		((u64 *)room)[0] = shape;
+		((u64 *)room)[1] = kind;
+		((u64 *)room)[2] = thread;
 		record->flags = sample->flags;
 		record->ip = sample->ip;
 		record->time = sample->time;
@@ -127,7 +135,22 @@ unsigned int pmusamp_write_samples(struct pmusamp_ring *ring,
 		if (fields)
 			write_fields((u64 *)(record + 1), batch, sample);
 	}
-	pmusamp_commit(ring);
+	ring_commit(ring);
 	return nr;
+}
+
+/* Not inlined, so that plain samples have the registers to themselves. */
+static noinline unsigned int write_with_fields(
+	struct pmusamp_ring *ring, const struct pmusamp_batch *batch)
+{
+	return write_records(ring, batch, batch->fields);
+}
+
+/* Any context, on the ring's CPU, with preemption off. */
+unsigned int pmusamp_write_samples(struct pmusamp_ring *ring,
+				   const struct pmusamp_batch *batch)
+{
+	return batch->fields ? write_with_fields(ring, batch) :
+			       write_records(ring, batch, 0);
 }
 EXPORT_SYMBOL_GPL(pmusamp_write_samples);

@@ -10,14 +10,20 @@
 
 #include "sources/internal.h"
 
+static noinline void seed_stream(struct perf_event *event)
+{
+	struct pmusamp_tap *tap = event_tap(event);
+
+	event_notes(event)->stream =
+		jhash_1word(atomic_inc_return(&tap->births), tap->seed);
+}
+
 u32 *pmusamp_event_stream(struct perf_event *event)
 {
 	struct event_notes *notes = event_notes(event);
-	struct pmusamp_tap *tap = event_tap(event);
 
 	if (unlikely(!notes->stream))
-		notes->stream =
-			jhash_1word(atomic_inc_return(&tap->births), tap->seed);
+		seed_stream(event);
 	return &notes->stream;
 }
 
@@ -76,6 +82,21 @@ static void copy_access(struct pmusamp_sample *sample,
 				      PERF_MEM_NA;
 }
 
+/* Not inlined: a hardened kernel would clear the array for every sample. */
+static noinline void emit_with_registers(struct perf_event *event,
+					 struct pmusamp_batch *batch,
+					 struct pmusamp_sample *sample,
+					 struct pt_regs *regs)
+{
+	struct pmusamp_tap *tap = event_tap(event);
+	u64 registers[PMUSAMP_NR_REGISTERS];
+
+	pmusamp_save_registers(registers, regs);
+	sample->registers = registers;
+	pmusamp_screen(tap->channel, sample, !user_mode(regs), registers);
+	tap->channel->sink(tap, batch, event, regs);
+}
+
 void pmusamp_emit(struct perf_event *event, const struct perf_sample_data *data,
 		  struct pt_regs *regs, u64 period, u64 earliest)
 {
@@ -93,7 +114,6 @@ void pmusamp_emit(struct perf_event *event, const struct perf_sample_data *data,
 		.nr = 1,
 		.fields = channel->fields,
 	};
-	u64 saved[PMUSAMP_NR_REGISTERS], *registers = NULL;
 
 	if (earliest) {
 		sample.flags |= PMUSAMP_SAMPLE_BATCHED;
@@ -103,11 +123,11 @@ void pmusamp_emit(struct perf_event *event, const struct perf_sample_data *data,
 	if (channel->attr.precise_ip)
 		copy_access(&sample, data);
 	if (batch.fields & PMUSAMP_FIELD_REGISTERS) {
-		registers = saved;
-		pmusamp_save_registers(registers, regs);
-		sample.registers = registers;
+		emit_with_registers(event, &batch, &sample, regs);
+		return;
 	}
-	pmusamp_screen(channel, &sample, !user_mode(regs), registers);
+	if (!user_mode(regs) || sample.data_address)
+		pmusamp_screen(channel, &sample, !user_mode(regs), NULL);
 	channel->sink(tap, &batch, event, regs);
 }
 

@@ -126,7 +126,7 @@ unsigned int pebs_count_own(const struct pebs_layout *layout,
 							0;
 	const unsigned int step = layout->bytes, counters = layout->counters;
 	const void *const end = records + bytes;
-	u64 first;
+	u64 first, other_counters = 0, other_shapes = 0;
 
 	if (!bytes || bytes % step)
 		return 0;
@@ -134,10 +134,13 @@ unsigned int pebs_count_own(const struct pebs_layout *layout,
 		return bytes / step;
 
 	first = pebs_word(records, 0);
-	for (const void *record = records; record < end; record += step)
-		if ((pebs_word(record, counters) & enabled) != own ||
-		    ((pebs_word(record, 0) ^ first) & shape))
-			return 0;
+	for (const void *record = records; record < end; record += step) {
+		other_counters |= pebs_word(record, counters) ^ own;
+		other_shapes |= pebs_word(record, 0) ^ first;
+	}
+	if ((other_counters & enabled) || (other_shapes & shape) ||
+	    (own & ~enabled))
+		return 0;
 	return bytes / step;
 }
 

@@ -5,7 +5,7 @@
 
 #include "sources/x86/pebs.h"
 
-#define CHUNK 64
+#define CHUNK 128
 #define TSC_SHIFT 22
 #define MOMENT_TICKS 2048 /* about a microsecond */
 #define MOMENT_TRIES 8
@@ -95,32 +95,61 @@ static void decode_rest(const struct pmusamp_channel *channel,
 		       registers);
 }
 
-/* The hottest loop of the module. */
-static void decode_chunk(struct chunk *chunk, struct perf_event *event,
-			 const struct pebs_layout *shared, const void *record,
-			 unsigned int nr, u32 flags, const struct moment now)
+/*
+ * The hottest loop of the module, which has neither calls nor choices. Returns the
+ * OR of the addresses.
+ */
+static noinline u64 decode_basics(struct pmusamp_sample *sample,
+				  unsigned int nr, const void *record,
+				  const struct pebs_layout *layout,
+				  const struct moment now)
 {
-	const struct pmusamp_channel *channel = event_channel(event);
-	const struct pebs_layout layout = *shared;
-	const u64 period = event_next_period(event);
-	const bool timed = layout.tsc != PEBS_ABSENT && ns_per_tick;
-	/* One comparison finds the records that need more than this loop. */
-	const u64 plain_below =
-		channel->fields & ~PMUSAMP_FIELD_COOKIE ? 0 : TASK_SIZE_MAX;
-	struct pmusamp_sample *sample = chunk->samples;
+	const struct pmusamp_sample *const end = sample + nr;
+	const bool timed = layout->tsc != PEBS_ABSENT;
+	/* Without a time, any word will do: it counts for nothing. */
+	const unsigned int tsc = timed ? layout->tsc : 0;
+	const u32 rate = timed ? ns_per_tick : 0;
+	struct pebs_layout shape = *layout;
+	u64 addresses = 0;
 
-	for (; sample < chunk->samples + nr; sample++, record += layout.bytes) {
-		const u64 age =
-			timed ? now.tsc - pebs_word(record, layout.tsc) : 0;
+	/* This tells the compiler that no address is narrow. */
+	if (IS_ENABLED(CONFIG_X86_64))
+		shape.format = PEBS_FORMAT_BASIC;
 
-		sample->ip = pebs_ip(&layout, record);
-		sample->time =
-			now.time - mul_u64_u32_shr(age, ns_per_tick, TSC_SHIFT);
-		sample->period = period;
-		sample->flags = flags;
-		if (unlikely(sample->ip >= plain_below))
-			decode_rest(channel, shared, record, sample,
-				    chunk->registers[sample - chunk->samples]);
+	for (; sample < end; sample++, record += shape.bytes) {
+		const u64 age = now.tsc - pebs_word(record, tsc);
+
+		sample->ip = pebs_ip(&shape, record);
+		addresses |= sample->ip;
+		sample->time = now.time - mul_u64_u32_shr(age, rate, TSC_SHIFT);
+	}
+	return addresses;
+}
+
+/* Returns whether it has left the samples' flags alone. */
+static bool decode_chunk(struct chunk *chunk,
+			 const struct pmusamp_channel *channel,
+			 const struct pebs_layout *layout, const void *record,
+			 unsigned int nr, const struct moment now)
+{
+	const u64 addresses =
+		decode_basics(chunk->samples, nr, record, layout, now);
+
+	/* No address is above their OR. */
+	if (!(channel->fields & ~PMUSAMP_FIELD_COOKIE) &&
+	    !pmusamp_is_kernel_address(addresses))
+		return true;
+	for (unsigned int i = 0; i < nr; i++, record += layout->bytes)
+		decode_rest(channel, layout, record, &chunk->samples[i],
+			    chunk->registers[i]);
+	return false;
+}
+
+static void preset(struct chunk *chunk, unsigned int nr, u64 period, u32 flags)
+{
+	for (unsigned int i = 0; i < nr; i++) {
+		chunk->samples[i].period = period;
+		chunk->samples[i].flags = flags;
 	}
 }
 
@@ -135,6 +164,7 @@ void pmusamp_records_deliver(struct perf_event *event,
 		.fields = tap->channel->fields,
 	};
 	const struct moment now = read_both_clocks();
+	bool is_preset = false;
 
 	if ((flags & PMUSAMP_SAMPLE_BATCHED) &&
 	    (layout->tsc == PEBS_ABSENT || !ns_per_tick)) {
@@ -146,8 +176,12 @@ void pmusamp_records_deliver(struct perf_event *event,
 
 	for (; nr; nr -= batch.nr, records += batch.nr * layout->bytes) {
 		batch.nr = min_t(unsigned int, nr, CHUNK);
-		decode_chunk(chunk, event, layout, records, batch.nr, flags,
-			     now);
+		/* No chunk is longer than the one before. */
+		if (!is_preset)
+			preset(chunk, batch.nr, event_next_period(event),
+			       flags);
+		is_preset = decode_chunk(chunk, tap->channel, layout, records,
+					 batch.nr, now);
 		chunk->samples[0].period = event_loaded_period(event);
 		event_set_loaded_period(event, event_next_period(event));
 		tap->channel->sink(tap, &batch, event, NULL);
