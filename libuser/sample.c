@@ -14,16 +14,19 @@ const __u64 *pmusamp_sample_field(const struct pmusamp_sample_record *sample,
 
 	if (!(sample->fields & field & KNOWN_FIELDS) || (field & (field - 1)))
 		return NULL;
-	for (unsigned int earlier = 1; earlier < field; earlier <<= 1) {
-		if (sample->fields & earlier & MASKED_FIELDS)
+	for (unsigned int left = sample->fields & (field - 1); left;
+	     left &= left - 1) {
+		const unsigned int earlier = left & -left;
+
+		if (earlier & MASKED_FIELDS)
 			word += __builtin_popcountll(*word);
-		if (sample->fields & earlier & PMUSAMP_FIELD_STACK) {
+		if (earlier == PMUSAMP_FIELD_STACK) {
 			const struct pmusamp_stack *const stack =
 				(const void *)word;
 
 			word += stack->nr_kernel + stack->nr_user;
 		}
-		word += !!(sample->fields & earlier);
+		word++;
 	}
 	return word;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf's own walker is not exported. User stacks go by frame pointers. */
+#include <linux/nospec.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 #include <linux/sched/task_stack.h>
@@ -110,6 +111,11 @@ static bool read_frame(struct frame *frame, struct pt_regs *regs,
 	return true;
 }
 
+static bool has_native_frames(struct pt_regs *regs)
+{
+	return IS_ENABLED(CONFIG_X86_32) || user_64bit_mode(regs);
+}
+
 /* A call pushes the return address, which lies where a frame's first word would. */
 static unsigned long return_address_at_entry(struct pt_regs *regs)
 {
@@ -152,12 +158,59 @@ static bool read_frame(struct frame *frame, struct pt_regs *regs,
 	return true;
 }
 
+static bool has_native_frames(struct pt_regs *regs)
+{
+	return false;
+}
+
 static unsigned long return_address_at_entry(struct pt_regs *regs)
 {
 	return procedure_link_pointer(regs) & (TASK_SIZE_MAX - 1);
 }
 
 #endif /* CONFIG_X86 */
+
+/*
+ * Carries on as walk_user() would from @frame, which lay at @below, but opens user
+ * memory once for all frames. In an NMI the page tables need not be the thread's;
+ * reading @frame has shown that they are. Page faults must be disabled.
+ */
+static noinline bool walk_native(struct walk *walk, struct frame frame,
+				 unsigned long below)
+{
+	const unsigned long limit = TASK_SIZE_MAX - sizeof(frame);
+	u64 *const frames = walk->stack->frames;
+	u64 *to = frames + walk->nr, *const end = frames + walk->depth;
+	bool is_whole = false;
+
+	if (!user_read_access_begin((const void __user *)below,
+				    TASK_SIZE_MAX - 1 - below))
+		return false;
+	while (frame.return_address && to < end) {
+		const struct frame __user *from;
+
+		if (frame.return_address >= limit + sizeof(frame))
+			goto out;
+		*to++ = frame.return_address;
+		if (frame.caller <= below || frame.caller > limit) {
+			is_whole = !frame.caller;
+			goto out;
+		}
+		below = frame.caller &
+			array_index_mask_nospec(frame.caller, limit + 1);
+		from = (const void __user *)below;
+		unsafe_get_user(frame.caller, &from->caller, out);
+		unsafe_get_user(frame.return_address, &from->return_address,
+				out);
+	}
+	is_whole = !pmusamp_is_kernel_address(frame.return_address);
+	if (is_whole && frame.return_address)
+		walk->stack->flags |= PMUSAMP_STACK_CUT;
+out:
+	user_read_access_end();
+	walk->nr = to - frames;
+	return is_whole;
+}
 
 /* Adds @ip and the return addresses. Returns false if the chain broke. */
 static bool walk_user(struct walk *walk, struct pt_regs *regs, unsigned long ip)
@@ -173,6 +226,14 @@ static bool walk_user(struct walk *walk, struct pt_regs *regs, unsigned long ip)
 			return false;
 		if (!frame.return_address)
 			return true;
+		if (has_native_frames(regs)) {
+			bool is_whole;
+
+			pagefault_disable();
+			is_whole = walk_native(walk, frame, address);
+			pagefault_enable();
+			return is_whole;
+		}
 		below = address;
 		address = frame.caller;
 	}

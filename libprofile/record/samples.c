@@ -321,6 +321,54 @@ static __attribute__((noinline)) size_t convert_run(
 	return nr;
 }
 
+/*
+ * The usual case with frame pointers: a whole stack in user mode, whose addresses have
+ * all been seen before. Returns false to leave @record to the long way.
+ */
+static bool convert_known_stack(struct recorder *recorder,
+				struct stream *stream,
+				const struct pmusamp_sample_record *record)
+{
+	const struct pmusamp_stack *stack = (const void *)(record + 1);
+	const struct names *names = &recorder->names;
+	const uint64_t salt = names_salt(names, record->pid, record->time);
+	const uint64_t *const seen = names->seen;
+	struct output *output = &recorder->output;
+	uint64_t *const start = output_end(output), *to = start + 1;
+	const __u64 *frame = stack->frames, *end;
+
+	if (record->fields != PMUSAMP_FIELD_STACK || salt == NO_SALT ||
+	    stack->nr_kernel || stack->nr_user < 2 ||
+	    (stack->flags & PMUSAMP_STACK_CUT) ||
+	    record->record.size + MOST_FIXED_BYTES >
+		    OUTPUT_BUFFER_BYTES - output->used)
+		return false;
+	end = frame + stack->nr_user;
+	if (*frame != record->ip ||
+	    (ends_early(stack) && (end[-2] ^ salt) != names->in_main))
+		return false;
+
+	if (stream->sample_type & PERF_SAMPLE_IDENTIFIER)
+		*to++ = stream_id(stream);
+	*to++ = record->ip;
+	*to++ = pair(record->pid, record->tid);
+	*to++ = record->time;
+	*to++ = pair(record->cpu, marks_of(record->flags));
+	*to++ = record->period;
+	*to++ = 1 + stack->nr_user;
+	*to++ = PERF_CONTEXT_USER;
+	for (; frame < end; frame++) {
+		if (!names_has(seen, *frame ^ salt))
+			return false;
+		*to++ = *frame;
+	}
+	*start =
+		header_word(misc_of(record->flags), (to - start) * sizeof(*to));
+	output->used += (to - start) * sizeof(*to);
+	stream->written.samples++;
+	return true;
+}
+
 static int convert_one(struct recorder *recorder, struct stream *stream,
 		       const void *record)
 {
@@ -340,6 +388,9 @@ int samples_convert(struct recorder *recorder, struct stream *stream,
 {
 	const bool is_plain = !(stream->sample_type &
 				(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_ADDR));
+	const bool is_walked = stream->stacks == NOTE_STACKS_FP &&
+			       !stream->off_cpu &&
+			       !(stream->sample_type & PERF_SAMPLE_ADDR);
 	const char *at = (const char *)unread->records;
 	size_t left = unread->bytes;
 	int err = 0;
@@ -351,6 +402,9 @@ int samples_convert(struct recorder *recorder, struct stream *stream,
 		if (is_plain && record->type == PMUSAMP_RECORD_SAMPLE)
 			nr = convert_run(recorder, stream, (const void *)at,
 					 left);
+		else if (is_walked && record->type == PMUSAMP_RECORD_SAMPLE)
+			nr = convert_known_stack(recorder, stream,
+						 (const void *)at);
 		if (!nr) {
 			err = convert_one(recorder, stream, record);
 			nr = 1;
