@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # The module as its administrator sees it. The CPU must have PEBS, and nothing else
-# may use the module meanwhile.
+# may use the module meanwhile. With the argument "hooks", only the first test runs.
 # shellcheck disable=SC2317
 . ktap.sh
 
@@ -22,7 +22,7 @@ is_hooked() {
 }
 
 is_unhooked() {
-	! is_hooked
+	! grep -Eq '^perf_(event_output|log_lost_samples) ' /sys/kernel/tracing/enabled_functions
 }
 
 has_worked() {
@@ -115,9 +115,10 @@ loads_again() {
 	insmod pmusamp.ko && profiles
 }
 
+ktap_test 'hooks go after the last context' hooks_go_after_the_last_context
+[ "${1-}" != hooks ] || ktap_finish
 ktap_test 'sysfs has a line for each format' sysfs_has_a_line_for_each_format
 ktap_test "dynamic debug tells a context's story" debugging_tells_the_story
-ktap_test 'hooks go after the last context' hooks_go_after_the_last_context
 ktap_test 'rmmod is refused while a context is open' rmmod_waits_for_the_last_context
 ktap_test 'rmmod works after a client is killed' rmmod_after_a_client_is_killed
 ktap_test 'the module loads again' loads_again

@@ -217,6 +217,7 @@ static DEFINE_PMUSAMP_FACILITY(batches, start_batches, stop_batches);
 
 static void batch_close(struct pmusamp_channel *channel)
 {
+	pmusamp_collisions_put(channel);
 	pmusamp_facility_put(&batches);
 }
 
@@ -285,9 +286,14 @@ int pmusamp_batch_choose(struct pmusamp_channel *channel,
 		err = pmusamp_facility_get(&batches, reason);
 	if (err)
 		return err;
+	err = pmusamp_collisions_get(channel, reason);
+	if (err) {
+		pmusamp_facility_put(&batches);
+		return err;
+	}
 	if (pmusamp_periods_use_primes(&channel->periods,
 				       period_granule(channel))) {
-		pmusamp_facility_put(&batches);
+		batch_close(channel);
 		return pmusamp_refuse_memory(reason, "a table of periods");
 	}
 

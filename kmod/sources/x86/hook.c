@@ -59,10 +59,7 @@ static struct ftrace_ops record_hook = {
 	.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT,
 };
 
-/*
- * Unbatched counters need this one too. It costs nothing until records collide, so
- * it stays while the module does, and must not keep ftrace from being turned off.
- */
+/* Unbatched counters need this one too, and they must work with ftrace turned off. */
 static struct ftrace_ops collision_hook = {
 	.func = catch_collisions,
 	.flags = FTRACE_OPS_FL_SAVE_REGS,
@@ -70,6 +67,40 @@ static struct ftrace_ops collision_hook = {
 
 static bool catches_collisions __ro_after_init;
 static const char *untraceable __ro_after_init;
+
+static int watch_collisions(struct pmusamp_reason *reason)
+{
+	const int err = register_ftrace_function(&collision_hook);
+
+	if (!err)
+		return 0;
+	if (err == -ENOMEM)
+		return pmusamp_refuse_memory(reason, "the hook of collisions");
+	return pmusamp_refuse(
+		reason, KERNEL_LACKS,
+		"ftrace refuses to hook %s() (error %d), so records could be lost unnoticed; sample without precision",
+		COLLISION_FUNCTION, -err);
+}
+
+static void ignore_collisions(void)
+{
+	unregister_ftrace_function(&collision_hook);
+}
+
+static DEFINE_PMUSAMP_FACILITY(collisions, watch_collisions, ignore_collisions);
+
+int pmusamp_collisions_get(struct pmusamp_channel *channel,
+			   struct pmusamp_reason *reason)
+{
+	return catches_collisions ? pmusamp_facility_get(&collisions, reason) :
+				    0;
+}
+
+void pmusamp_collisions_put(struct pmusamp_channel *channel)
+{
+	if (catches_collisions)
+		pmusamp_facility_put(&collisions);
+}
 
 /* Looking a name up takes tens of milliseconds, so it is done only once. */
 static bool __init aim(struct ftrace_ops *hook, const char *function)
@@ -89,16 +120,14 @@ void __init pmusamp_hook_init(void)
 	    pmusamp_pebs_record_format >= PEBS_FORMAT_TSC)
 		return;
 
-	catches_collisions = aim(&collision_hook, COLLISION_FUNCTION) &&
-			     !register_ftrace_function(&collision_hook);
+	catches_collisions = aim(&collision_hook, COLLISION_FUNCTION);
 	if (!catches_collisions)
 		untraceable = COLLISION_FUNCTION;
 }
 
 void pmusamp_hook_exit(void)
 {
-	if (catches_collisions)
-		unregister_ftrace_function(&collision_hook);
+	pmusamp_facility_exit(&collisions);
 	ftrace_free_filter(&collision_hook);
 	ftrace_free_filter(&record_hook);
 }
@@ -133,6 +162,16 @@ void pmusamp_hook_stop(void)
 }
 
 #else /* COMPAT_HAS_FTRACE */
+
+int pmusamp_collisions_get(struct pmusamp_channel *channel,
+			   struct pmusamp_reason *reason)
+{
+	return 0;
+}
+
+void pmusamp_collisions_put(struct pmusamp_channel *channel)
+{
+}
 
 void __init pmusamp_hook_init(void)
 {

@@ -165,6 +165,8 @@ static void unbatched_overflow(struct perf_event *event,
 }
 
 static const struct pmusamp_source unbatched_source = {
+	.open = pmusamp_collisions_get,
+	.close = pmusamp_collisions_put,
 	.arm = pmusamp_interrupt_arm,
 	.overflow = unbatched_overflow,
 };

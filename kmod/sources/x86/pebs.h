@@ -87,6 +87,11 @@ int pmusamp_hook_check(struct pmusamp_reason *reason);
 int pmusamp_hook_start(struct pmusamp_reason *reason);
 void pmusamp_hook_stop(void);
 
+/* Every precise channel holds these, so that its colliding records are counted. */
+int pmusamp_collisions_get(struct pmusamp_channel *channel,
+			   struct pmusamp_reason *reason);
+void pmusamp_collisions_put(struct pmusamp_channel *channel);
+
 /* harvest.c: process context. */
 
 int pmusamp_harvest_start(struct pmusamp_reason *reason);
