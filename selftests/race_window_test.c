@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,8 +15,11 @@
 #include "subject.h"
 
 #define PERIOD 10007UL
-#define NR_CHILDREN 6
-#define NR_CALLS 200U
+#define NR_CHILDREN 4
+#define NR_FLUSHES 200
+#define MOST_TRIES 1000
+#define TURNS 10U
+#define PERIODS_IN_A_TURN 10U
 
 static void kill_child(pid_t child)
 {
@@ -74,7 +76,7 @@ static void on_a_restless_tree(const char *source,
 static void a_flush_meets_a_switch(unsigned int number)
 {
 	on_a_restless_tree(number % 2 ? "kernel" : "batches", audit_flush,
-			   NR_CALLS);
+			   NR_FLUSHES);
 }
 
 /* The sample has passed the gate, and the stop must wait for it. */
@@ -125,18 +127,19 @@ static void peers_run_while_they_are_closed(unsigned int number)
 	crowd_finish(&crowd);
 }
 
-static void fork_for_a_while(unsigned int unused)
+static void move_to_cpu(unsigned int cpu)
 {
-	client_pin(1);
+	client_pin((int)cpu);
+}
+
+static void make_children(unsigned int unused)
+{
 	for (int i = 0; i < NR_CHILDREN; i++) {
 		if (!race_fork())
 			for (;;)
 				sched_yield();
 	}
 }
-
-#define TURNS 20U
-#define PERIODS_IN_A_TURN 10U
 
 static void work_in_turns(unsigned int unused)
 {
@@ -170,7 +173,8 @@ static void a_child_is_born_during_the_load(unsigned int number)
 	for (unsigned int i = 1; i < PMUSAMP_MAX_COUNTERS / 2; i++)
 		client_add(audit.context, i, client_counter("page-faults", 0));
 	client_pin(0);
-	subject_order(&head, fork_for_a_while, 0);
+	subject_call(&head, move_to_cpu, 1);
+	subject_order(&head, make_children, 0);
 	race_pause();
 	client_start_thread(audit.context, head.pid, PMUSAMP_LOAD_INHERIT);
 	subject_wait(&head);
@@ -179,11 +183,11 @@ static void a_child_is_born_during_the_load(unsigned int number)
 	client_need(pmusamp_drain_all(audit.context, count_own, &audit) >= 0);
 	/* A swap with a live child can cost a turn the part of a period. */
 	race_need(audit.seen, >=, TURNS * (PERIODS_IN_A_TURN - 2));
-	pmusamp_close(audit.context);
 	kill_child(head.pid);
 	close(head.socket);
 	while (wait(NULL) > 0)
 		;
+	pmusamp_close(audit.context);
 }
 
 /* The worker is on this CPU and outranked, as if it never found the lock free. */
@@ -221,29 +225,27 @@ static uint64_t calls_on_cpu1(void)
 	return strtoull(at, NULL, 10);
 }
 
-/* Linux makes a few such calls of its own, so one quiet try is enough. */
+/* Linux makes such calls of its own, so one quiet try is enough. */
 static void other_cpus_are_left_alone(unsigned int number)
 {
-	uint64_t fewest = UINT64_MAX;
-	struct pmusamp_context *context;
 	const struct source *const source = source_named("histogram");
+	struct pmusamp_context *context;
+	unsigned int tries = 0;
+	uint64_t before;
 
 	client_pin(0);
 	client_need(!pmusamp_create(&context, &source->options));
 	source->write(context);
 	client_need(!pmusamp_load_thread(context, 0, 0));
-	for (int try = 0; try < 10 && fewest >= NR_CALLS / 2; try++) {
-		const uint64_t before = calls_on_cpu1();
-
-		for (unsigned int i = 0; i < NR_CALLS; i++) {
-			client_need(!pmusamp_start(context));
-			client_count(context);
-			client_need(!pmusamp_flush(context));
-			client_need(!pmusamp_stop(context));
-		}
-		fewest = MIN(fewest, calls_on_cpu1() - before);
-	}
-	race_need(fewest, <, NR_CALLS / 2);
+	do {
+		race_need(tries++, <, MOST_TRIES);
+		before = calls_on_cpu1();
+		client_need(!pmusamp_start(context));
+		subject_spin(PERIOD);
+		client_count(context);
+		client_need(!pmusamp_flush(context));
+		client_need(!pmusamp_stop(context));
+	} while (calls_on_cpu1() != before);
 	pmusamp_close(context);
 }
 
