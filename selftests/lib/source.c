@@ -12,9 +12,6 @@
 #define MILLISECOND 1000000UL
 #define RING_BYTES (64 << 10)
 
-/* The linker marks the start of the program's file in memory. */
-extern const char __ehdr_start[];
-
 bool source_is_on_netburst(void)
 {
 	static char kind[16];

@@ -32,4 +32,7 @@ const struct source *source_named(const char *name);
 
 bool source_is_on_netburst(void);
 
+/* The linker marks the start of the program's file in memory. */
+extern const char __ehdr_start[];
+
 #endif /* SELFTESTS_SOURCE_H */
