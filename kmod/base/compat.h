@@ -9,16 +9,17 @@
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/sched/user.h>
 #include <linux/task_work.h>
 #include <linux/uprobes.h>
 #include <linux/workqueue.h>
 
+#include "pmusamp_detected.h"
+
 /* cpuid_eax() once came with asm/processor.h. */
-#if __has_include(<asm/cpuid/api.h>)
+#if HAVE_CPUID_API_H
 #include <asm/cpuid/api.h>
 #endif
-
-#include "pmusamp_detected.h"
 
 /* What a kernel may lack. The feature that needs it then gives a reason. */
 #define COMPAT_HAS_FTRACE \
@@ -59,6 +60,16 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #else
 #define COMPAT_PF_WORKERS PF_IO_WORKER
 #endif
+
+/* The pages that a user has locked, or NULL if the kernel keeps no such total. */
+static inline atomic_long_t *compat_locked_vm(struct user_struct *user)
+{
+#if HAVE_USER_LOCKED_VM
+	return &user->locked_vm;
+#else
+	return NULL;
+#endif
+}
 
 static inline int compat_task_work_add(struct task_struct *task,
 				       struct callback_head *work)

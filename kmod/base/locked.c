@@ -5,6 +5,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/user.h>
 
+#include "base/compat.h"
 #include "base/locked.h"
 
 #define KIB(pages) ((u64)(pages) << (PAGE_SHIFT - 10))
@@ -29,7 +30,8 @@ static unsigned long most_pages(void)
 
 unsigned long pmusamp_pages_left(void)
 {
-	const unsigned long used = atomic_long_read(&current_user()->locked_vm);
+	const atomic_long_t *locked = compat_locked_vm(current_user());
+	const unsigned long used = locked ? atomic_long_read(locked) : 0;
 	const unsigned long limit = limit_pages();
 
 	if (is_exempt())
@@ -49,16 +51,21 @@ int pmusamp_charge(struct pmusamp_charge *charge, unsigned long pages,
 			"the buffers of all CPUs need %llu KiB, and half of the machine's memory is %llu KiB; ask for smaller rings",
 			KIB(pages), KIB(most_pages()));
 	if (!is_exempt()) {
-		long used = atomic_long_read(&user->locked_vm);
+		atomic_long_t *locked = compat_locked_vm(user);
+		long used;
 
+		if (!locked)
+			return pmusamp_refuse(
+				reason, KERNEL_LACKS,
+				"this kernel keeps no total of a user's locked memory to charge the buffers to; run with CAP_IPC_LOCK, or use a kernel with CONFIG_NET");
+		used = atomic_long_read(locked);
 		do {
 			if (pages > limit || used > limit - pages)
 				return pmusamp_refuse(
 					reason, LOCKED_MEMORY,
 					"the buffers need %llu KiB, this user has locked %llu KiB, and RLIMIT_MEMLOCK is %llu KiB; ask for smaller rings, or raise the limit with ulimit -l",
 					KIB(pages), KIB(used), KIB(limit));
-		} while (!atomic_long_try_cmpxchg(&user->locked_vm, &used,
-						  used + pages));
+		} while (!atomic_long_try_cmpxchg(locked, &used, used + pages));
 		charge->user = get_uid(user);
 	}
 	charge->pages = pages;
@@ -71,7 +78,7 @@ void pmusamp_refund(struct pmusamp_charge *charge)
 	atomic_long_sub(charge->pages, &all_pages);
 	if (!charge->user)
 		return;
-	atomic_long_sub(charge->pages, &charge->user->locked_vm);
+	atomic_long_sub(charge->pages, compat_locked_vm(charge->user));
 	free_uid(charge->user);
 }
 

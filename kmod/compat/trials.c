@@ -9,6 +9,7 @@
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/perf_event.h>
+#include <linux/sched/user.h>
 #include <linux/uprobes.h>
 #include <linux/workqueue.h>
 #include <trace/events/sched.h>
@@ -18,6 +19,17 @@
 static void with_sample_flags(struct perf_sample_data *data)
 {
 	data->sample_flags = 0;
+}
+
+/* Which options bring this field has changed more than once. */
+static void with_user_locked_vm(struct user_struct *user)
+{
+	(void)&user->locked_vm;
+}
+
+static void without_user_locked_vm(struct user_struct *user)
+{
+	(void)&user->uid;
 }
 
 /* 6.3 */
@@ -116,6 +128,20 @@ static void without_u64_clone_flags(void)
 	void (*probe)(void *data, struct task_struct *task, ulong flags);
 
 	check_trace_callback_type_task_newtask(probe);
+}
+
+static void with_cpuid_api_h(void)
+{
+#if !__has_include("asm/cpuid/api.h")
+#error "there is no asm/cpuid/api.h"
+#endif
+}
+
+static void without_cpuid_api_h(void)
+{
+#ifdef CONFIG_X86
+	cpuid_eax(0);
+#endif
 }
 
 /* Elsewhere this counts as present, so that nothing stands in for it. */

@@ -9,6 +9,7 @@
 #include <linux/hash.h>
 #include <linux/jhash.h>
 #include <linux/log2.h>
+#include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/string.h>
 
