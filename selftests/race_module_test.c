@@ -160,8 +160,9 @@ static void a_format_masks_at_a_stop(unsigned int number)
 	struct audit audit;
 
 	client_pin(!child);
-	while (!child)
-		subject_fault(1 + race_below(16));
+	if (!child)
+		for (;;)
+			subject_fault(1 + race_below(16));
 	insert("pmusamp_burst.ko");
 	audit = audit_open(&bursts[0], child);
 	audit_load(&audit, AUDIT_TREE);

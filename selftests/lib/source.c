@@ -9,6 +9,7 @@
 #include "source.h"
 
 #define PERIOD 10007UL
+#define NETBURST_PERIOD 211UL
 #define MILLISECOND 1000000UL
 #define RING_BYTES (64 << 10)
 
@@ -41,11 +42,12 @@ static struct pmusamp_counter precise(void)
 {
 	static const char *event;
 
+	/* It cannot tag every instruction. */
+	if (source_is_on_netburst())
+		return drawn("front_end_event:NBOGUS:p", NETBURST_PERIOD);
 	if (!event)
-		event = !source_is_on_netburst() &&
-					client_perf_has("instructions:pp") ?
-				"instructions:pp" :
-				"instructions:p";
+		event = client_perf_has("instructions:pp") ? "instructions:pp" :
+							     "instructions:p";
 	return drawn(event, PERIOD);
 }
 
@@ -68,7 +70,7 @@ static void write_masking(struct pmusamp_context *context)
 	struct pmusamp_counter counter = precise();
 
 	counter.flags |= PMUSAMP_COUNTER_MASK;
-	counter.long_period = 2 * PERIOD;
+	counter.long_period = 2 * counter.period;
 	client_add(context, 0, counter);
 }
 
