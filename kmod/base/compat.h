@@ -36,9 +36,10 @@ static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 #endif
 
 #if !HAVE_HRTIMER_SETUP
-static inline void hrtimer_setup(struct hrtimer *timer,
-				 typeof(timer->function) function,
-				 clockid_t clock, enum hrtimer_mode mode)
+static inline void hrtimer_setup(
+	struct hrtimer *timer,
+	enum hrtimer_restart (*function)(struct hrtimer *timer),
+	clockid_t clock, enum hrtimer_mode mode)
 {
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
