@@ -138,8 +138,7 @@ static void give_up_exemptions(const struct recipe *recipe)
 struct outcomes {
 	unsigned int no_memory;
 	unsigned int bad_address;
-	unsigned int
-		unheard; /* the start of the struct, which says where the reason goes */
+	unsigned int unheard; /* the copy that says where the reason goes */
 	unsigned int survived;
 };
 
@@ -206,11 +205,7 @@ static __attribute__((constructor)) void prepare_injection(void)
 	can_inject = fail_nth_prepare();
 }
 
-#define NEED_INJECTION()                                                    \
-	do {                                                                \
-		if (!can_inject)                                            \
-			SKIP(return, "this kernel has no fault injection"); \
-	} while (0)
+#define NO_INJECTION "this kernel has no fault injection"
 
 FIXTURE(context)
 {
@@ -222,35 +217,50 @@ FIXTURE_VARIANT(context)
 	struct recipe recipe;
 };
 
-#define RECIPE(name, ...)                  \
-	FIXTURE_VARIANT_ADD(context, name) \
-	{                                  \
-		{                          \
-			__VA_ARGS__        \
-		}                          \
-	}
-
-RECIPE(messages, "", "instructions", PMUSAMP_METHOD_INTERRUPT);
-RECIPE(clock, "default", "cpu-clock", PMUSAMP_METHOD_CLOCK);
-RECIPE(recorded_counter, "default", "instructions", PMUSAMP_METHOD_INTERRUPT,
-       .fields = PMUSAMP_FIELD_COUNTERS);
-RECIPE(sets, "default", "instructions", PMUSAMP_METHOD_INTERRUPT,
-       .has_sets = true);
-RECIPE(stacks, "pebs", "instructions", PMUSAMP_METHOD_PRECISE,
-       .fields = PMUSAMP_FIELD_STACK | PMUSAMP_FIELD_USER_STACK);
-RECIPE(lossless, "default", "instructions", PMUSAMP_METHOD_INTERRUPT,
-       .create_flags = PMUSAMP_CREATE_LOSSLESS);
-RECIPE(probe, "default", NULL, PMUSAMP_METHOD_SOFTWARE);
-RECIPE(histogram, "histogram", "instructions", PMUSAMP_METHOD_INTERRUPT);
-RECIPE(batches_inherited, "pebs", "instructions", PMUSAMP_METHOD_BATCH,
-       .create_flags = PMUSAMP_CREATE_MUST_BATCH,
-       .load_flags = PMUSAMP_LOAD_INHERIT);
-RECIPE(batches_on_cpus, "pebs", "instructions", PMUSAMP_METHOD_BATCH,
-       .create_flags = PMUSAMP_CREATE_MUST_BATCH, .on_cpus = true);
+/* clang-format off */
+FIXTURE_VARIANT_ADD(context, messages) { {
+	"", "instructions", PMUSAMP_METHOD_INTERRUPT
+} };
+FIXTURE_VARIANT_ADD(context, clock) { {
+	"default", "cpu-clock", PMUSAMP_METHOD_CLOCK
+} };
+FIXTURE_VARIANT_ADD(context, recorded_counter) { {
+	"default", "instructions", PMUSAMP_METHOD_INTERRUPT,
+	.fields = PMUSAMP_FIELD_COUNTERS
+} };
+FIXTURE_VARIANT_ADD(context, sets) { {
+	"default", "instructions", PMUSAMP_METHOD_INTERRUPT,
+	.has_sets = true
+} };
+FIXTURE_VARIANT_ADD(context, stacks) { {
+	"pebs", "instructions", PMUSAMP_METHOD_PRECISE,
+	.fields = PMUSAMP_FIELD_STACK | PMUSAMP_FIELD_USER_STACK
+} };
+FIXTURE_VARIANT_ADD(context, lossless) { {
+	"default", "instructions", PMUSAMP_METHOD_INTERRUPT,
+	.create_flags = PMUSAMP_CREATE_LOSSLESS
+} };
+FIXTURE_VARIANT_ADD(context, probe) { {
+	"default", NULL, PMUSAMP_METHOD_SOFTWARE
+} };
+FIXTURE_VARIANT_ADD(context, histogram) { {
+	"histogram", "instructions", PMUSAMP_METHOD_INTERRUPT
+} };
+FIXTURE_VARIANT_ADD(context, batches_inherited) { {
+	"pebs", "instructions", PMUSAMP_METHOD_BATCH,
+	.create_flags = PMUSAMP_CREATE_MUST_BATCH,
+	.load_flags = PMUSAMP_LOAD_INHERIT
+} };
+FIXTURE_VARIANT_ADD(context, batches_on_cpus) { {
+	"pebs", "instructions", PMUSAMP_METHOD_BATCH,
+	.create_flags = PMUSAMP_CREATE_MUST_BATCH, .on_cpus = true
+} };
+/* clang-format on */
 
 FIXTURE_SETUP(context)
 {
-	NEED_INJECTION();
+	if (!can_inject)
+		SKIP(return, NO_INJECTION);
 	self->paranoid = client_set_paranoid(-1);
 	give_up_exemptions(&variant->recipe);
 }
@@ -290,7 +300,8 @@ TEST(first_load_on_the_machine)
 {
 	struct story story;
 
-	NEED_INJECTION();
+	if (!can_inject)
+		SKIP(return, NO_INJECTION);
 	story_begin(&story, &_context_batches_inherited_variant.recipe);
 	story_go_to(&story, STEP_LOAD);
 	fail_each(_metadata, &story, STEP_LOAD, true);
@@ -306,7 +317,8 @@ TEST(failure_admits_no_counters_that_do_not_fit)
 	unsigned int nr = 1, nth = 1;
 	int err;
 
-	NEED_INJECTION();
+	if (!can_inject)
+		SKIP(return, NO_INJECTION);
 	leader.record_mask = 1;
 	context = client_open("default", PMUSAMP_FIELD_COUNTERS, leader);
 	while (!(err = pmusamp_load_thread(context, 0, 0))) {

@@ -13,11 +13,15 @@
 
 #define PATIENCE_SECONDS 120
 
-FIXTURE(vector)
-{
+struct stuck_call {
 	struct pmusamp_context *context;
 	unsigned int request;
 	void *entries;
+};
+
+FIXTURE(vector)
+{
+	struct stuck_call call;
 };
 
 FIXTURE_VARIANT(vector)
@@ -26,32 +30,29 @@ FIXTURE_VARIANT(vector)
 	bool stuck_on_write;
 };
 
-#define STUCK(name, ...)                  \
-	FIXTURE_VARIANT_ADD(vector, name) \
-	{                                 \
-		__VA_ARGS__               \
-	}
-
-STUCK(write_counters, PMUSAMP_WRITE_COUNTERS);
-STUCK(read_counters, PMUSAMP_READ_COUNTERS);
-STUCK(read_counters_back, PMUSAMP_READ_COUNTERS, true);
-STUCK(write_sets, PMUSAMP_WRITE_SETS);
-STUCK(read_sets, PMUSAMP_READ_SETS);
-STUCK(read_sets_back, PMUSAMP_READ_SETS, true);
-STUCK(delete_sets, PMUSAMP_DELETE_SETS);
+/* clang-format off */
+FIXTURE_VARIANT_ADD(vector, write_counters) { PMUSAMP_WRITE_COUNTERS };
+FIXTURE_VARIANT_ADD(vector, read_counters) { PMUSAMP_READ_COUNTERS };
+FIXTURE_VARIANT_ADD(vector, read_counters_back) { PMUSAMP_READ_COUNTERS, true };
+FIXTURE_VARIANT_ADD(vector, write_sets) { PMUSAMP_WRITE_SETS };
+FIXTURE_VARIANT_ADD(vector, read_sets) { PMUSAMP_READ_SETS };
+FIXTURE_VARIANT_ADD(vector, read_sets_back) { PMUSAMP_READ_SETS, true };
+FIXTURE_VARIANT_ADD(vector, delete_sets) { PMUSAMP_DELETE_SETS };
+/* clang-format on */
 
 FIXTURE_SETUP(vector)
 {
-	self->context = client_open(NULL, 0, client_counter("page-faults", 0));
-	self->request = variant->request;
-	self->entries = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	ASSERT_NE(MAP_FAILED, self->entries);
+	self->call.context =
+		client_open(NULL, 0, client_counter("page-faults", 0));
+	self->call.request = variant->request;
+	self->call.entries = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ASSERT_NE(MAP_FAILED, self->call.entries);
 }
 
 FIXTURE_TEARDOWN(vector)
 {
-	pmusamp_close(self->context);
+	pmusamp_close(self->call.context);
 }
 
 /* Returns the descriptor whose closing frees the page, or -1. */
@@ -78,14 +79,14 @@ static int trap(char *page, bool on_write)
 
 static void *get_stuck(void *data)
 {
-	const FIXTURE_DATA(vector) *const self = data;
+	const struct stuck_call *const call = data;
 	struct pmusamp_vector vector = {
-		.entries = (uintptr_t)self->entries,
+		.entries = (uintptr_t)call->entries,
 		.nr_entries = 1,
 		.entry_size = sizeof(struct pmusamp_counter),
 	};
 
-	raw_call(pmusamp_fd(self->context), self->request, &vector,
+	raw_call(pmusamp_fd(call->context), call->request, &vector,
 		 sizeof(vector));
 	return NULL;
 }
@@ -98,16 +99,17 @@ static void *ask_status(void *context)
 
 TEST_F(vector, leaves_the_context_free)
 {
-	const int fd = trap(self->entries, variant->stuck_on_write);
+	const int fd = trap(self->call.entries, variant->stuck_on_write);
 	const struct timespec limit = { time(NULL) + PATIENCE_SECONDS };
 	pthread_t stuck, other;
 	struct uffd_msg fault;
 
 	if (fd < 0)
 		SKIP(return, "this kernel has no userfaultfd for that");
-	ASSERT_EQ(0, pthread_create(&stuck, NULL, get_stuck, self));
+	ASSERT_EQ(0, pthread_create(&stuck, NULL, get_stuck, &self->call));
 	ASSERT_EQ((ssize_t)sizeof(fault), read(fd, &fault, sizeof(fault)));
-	ASSERT_EQ(0, pthread_create(&other, NULL, ask_status, self->context));
+	ASSERT_EQ(0,
+		  pthread_create(&other, NULL, ask_status, self->call.context));
 	EXPECT_EQ(0, pthread_timedjoin_np(other, NULL, &limit));
 	close(fd);
 	ASSERT_EQ(0, pthread_join(stuck, NULL));

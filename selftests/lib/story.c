@@ -14,30 +14,34 @@
 #define RING_BYTES 8192
 #define MOST_ROUNDS_OF_WORK 100000
 
-#define CALL(id, type) #id, PMUSAMP_##id, sizeof(struct pmusamp_##type)
+#define CALL(id, type)                                           \
+	{                                                        \
+#id, PMUSAMP_##id, sizeof(struct pmusamp_##type) \
+	}
 
 static const struct {
 	const char *name;
 	unsigned int request;
 	uint32_t size;
 } steps[NR_STEPS] = {
-	[STEP_CREATE] = { CALL(CREATE, create) },
+	[STEP_CREATE] = CALL(CREATE, create),
 	[STEP_MAP] = { "mmap" },
-	[STEP_WRITE_SETS] = { CALL(WRITE_SETS, vector) },
-	[STEP_WRITE_COUNTERS] = { CALL(WRITE_COUNTERS, vector) },
-	[STEP_LOAD] = { CALL(LOAD, load) },
-	[STEP_LOAD_ANOTHER] = { "another " CALL(LOAD, load) },
-	[STEP_START] = { CALL(START, call) },
-	[STEP_READ_COUNTERS] = { CALL(READ_COUNTERS, vector) },
-	[STEP_READ_SETS] = { CALL(READ_SETS, vector) },
-	[STEP_INSPECT] = { CALL(INSPECT_COUNTER, inspect) },
-	[STEP_STATUS] = { CALL(STATUS, status) },
-	[STEP_LIST] = { CALL(LIST, list) },
-	[STEP_FLUSH] = { CALL(FLUSH, call) },
-	[STEP_STOP] = { CALL(STOP, call) },
+	[STEP_WRITE_SETS] = CALL(WRITE_SETS, vector),
+	[STEP_WRITE_COUNTERS] = CALL(WRITE_COUNTERS, vector),
+	[STEP_LOAD] = CALL(LOAD, load),
+	[STEP_LOAD_ANOTHER] = { "another LOAD", PMUSAMP_LOAD,
+				sizeof(struct pmusamp_load) },
+	[STEP_START] = CALL(START, call),
+	[STEP_READ_COUNTERS] = CALL(READ_COUNTERS, vector),
+	[STEP_READ_SETS] = CALL(READ_SETS, vector),
+	[STEP_INSPECT] = CALL(INSPECT_COUNTER, inspect),
+	[STEP_STATUS] = CALL(STATUS, status),
+	[STEP_LIST] = CALL(LIST, list),
+	[STEP_FLUSH] = CALL(FLUSH, call),
+	[STEP_STOP] = CALL(STOP, call),
 	[STEP_READ_MESSAGE] = { "read" },
-	[STEP_UNLOAD] = { CALL(UNLOAD, call) },
-	[STEP_DELETE_SETS] = { CALL(DELETE_SETS, vector) },
+	[STEP_UNLOAD] = CALL(UNLOAD, call),
+	[STEP_DELETE_SETS] = CALL(DELETE_SETS, vector),
 };
 
 /* All that a step's system call is given. */
@@ -124,6 +128,9 @@ bool story_has_step(const struct story *story, enum step step)
 	if (step == STEP_WRITE_SETS || step == STEP_READ_SETS ||
 	    step == STEP_DELETE_SETS)
 		return story->recipe->has_sets;
+	/* A flush of its table brings no message. */
+	if (step == STEP_READ_MESSAGE)
+		return strcmp(story->recipe->format, "histogram") != 0;
 	return step != STEP_MAP || *story->recipe->format;
 }
 

@@ -61,7 +61,8 @@ static void spoil_create(struct dice *dice, struct call *call)
 		       1 + dice_below(dice, sizeof(create->format)));
 		break;
 	case 2:
-		strcpy(create->format, format_names[FORMAT_PEBS_P4]);
+		strncpy(create->format, format_names[FORMAT_PEBS_P4],
+			sizeof(create->format) - 1);
 		break;
 	case 3:
 		create->ring_bytes = DICE_PICK(dice, 1, 2048, 12288,
@@ -98,7 +99,8 @@ static void draw_create(struct dice *dice, struct call *call)
 					     FORMAT_HISTOGRAM);
 	struct pmusamp_create *const create = &call->body.create;
 
-	strcpy(create->format, format_names[format]);
+	strncpy(create->format, format_names[format],
+		sizeof(create->format) - 1);
 	create->call.flags =
 		DICE_PICK(dice, 0, 0, 0, 0, PMUSAMP_CREATE_NO_BATCH,
 			  PMUSAMP_CREATE_MUST_BATCH, PMUSAMP_CREATE_LOSSLESS,
