@@ -47,6 +47,9 @@ static void sleep_until_alarm(const char *unused)
 {
 	client_need(race_write(ALARM, "0") && race_write(ALARM, "+4"));
 	client_need(suspend());
+	/* Now and then QEMU's CPU 1 does not wake up, with or without the module. */
+	for (int tries = 0; !race_write(CPU1_ONLINE, "1"); tries++)
+		race_need(tries, <, 3);
 }
 
 static pid_t start_upheaval(const struct upheaval *upheaval)

@@ -177,8 +177,11 @@ TEST_F(sets, stand_still_while_stopped)
 TEST_F(sets, switched_by_overflow_take_turns)
 {
 	const uint64_t period = 100000;
+	const struct sched_param idle = {};
 	struct pmusamp_message message;
 
+	/* Or the worker that switches may have to wait for the end of a slice. */
+	ASSERT_EQ(0, sched_setscheduler(self->subject.pid, SCHED_IDLE, &idle));
 	ASSERT_EQ(0, write_set(self->context, 7, 0, 0));
 	add(self->context, 0, 0, "branches", period, 3);
 	add(self->context, 1, 7, "branches", period, 1);
