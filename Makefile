@@ -52,7 +52,7 @@ KBUILD_ARGS = $(foreach name,ARCH CROSS_COMPILE LLVM C W V,$(if $($(name)),$(nam
 # Only what the build makes, since O may name a directory that holds more.
 clean:
 	$(Q)rm -rf pmusamp.ko $(addprefix $(O)/,bin include lib obj selftests kmod lab lint logs \
-		fuzz i386 arm64 make.lock)
+		bench fuzz i386 arm64 make.lock)
 	$(Q)test ! -d $(O) || rmdir --ignore-fail-on-non-empty $(O)
 
 define HELP
@@ -65,8 +65,9 @@ make check [ONLY=WORDS]    every test, or those whose names match
 make check KERNEL=NAME     each guest test once, on that kernel
 make soak [MINUTES=30] [SEED=N] [ONLY=WORDS]
                            random calls, races and failing allocations on a debug kernel
-make bench                 guest instructions for each sample, against perf record:
-                           [CPU=skylake] [KERNEL=6.12]
+make bench [ONLY=CASES]    guest instructions for each sample, against perf record:
+                           [CPU=icelake] [KERNEL=6.12]
+make bench-here            the same in wall time, with the module loaded on this machine
 make fuzz [FUZZ_FLAGS=...] libFuzzer on the reader of profiles, for a minute
 make lint                  the static checks alone
 make format                apply .clang-format

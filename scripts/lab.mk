@@ -8,7 +8,7 @@ CMD ?= smpl_pebs shares
 unexport CMD
 export PMUSAMP_BUILD := $(O)
 
-.PHONY: run bench check soak lint format deps
+.PHONY: run bench bench-here check soak lint format deps
 
 run: export PMUSAMP_COMMAND := $(value CMD)
 run:
@@ -18,8 +18,18 @@ run:
 
 bench:
 	$(Q)scripts/install-packages lab $(KERNEL)
-	$(Q)selftests/vm/run --kernel $(KERNEL) $(if $(CPU),--cpu $(CPU)) --icount --smp 1 \
-		--timeout 1200 $(RUN_FLAGS) -- sample_cost.sh
+	$(Q)KERNEL=$(KERNEL) CPU=$(CPU) RUN_FLAGS='$(RUN_FLAGS)' selftests/bench/in_guests.sh $(ONLY)
+
+# The one target that loads modules into the running kernel. It unloads them again.
+bench-here: all $(BENCHMARKS) $(O)/selftests/workloads/chores
+	$(Q)scripts/build-module $(KDIR) selftests/bench/floor $(MODULE_DIR)-floor $(KBUILD_ARGS)
+	$(Q)mkdir -p $(O)/bench/here
+	$(Q)cp pmusamp.ko $(MODULE_DIR)-floor/bench_floor.ko $(O)/bench/here
+	$(Q)cd $(O)/bench/here && $(if $(filter 0,$(shell id -u)),,sudo) env \
+		PATH="$(BENCH_PATH):$$PATH:/usr/sbin:/sbin" BENCH_PERCENT=$(BENCH_PERCENT) \
+		BENCH_REPEATS=$(BENCH_REPEATS) $(CURDIR)/selftests/bench/on_this_machine.sh "$$PWD" $(ONLY)
+
+BENCH_PATH = $(abspath $(O))/bin:$(abspath $(O))/selftests/bench:$(abspath $(O))/selftests/workloads
 
 deps:
 	$(Q)scripts/install-packages all

@@ -1,44 +1,76 @@
 // SPDX-License-Identifier: MIT
 /*
- * bench_meter FILE COMMAND...: writes to FILE the instructions that the whole guest
- * executed while the command ran, and the PEBS records that the model wrote.
+ * bench_meter instructions|time CPUS FILE COMMAND...: runs the command on so many
+ * CPUs, and writes to FILE what it took: the instructions of the whole guest, or the
+ * nanoseconds of wall time, once for each CPU.
  */
 #include <err.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "client.h"
+#include "machine.h"
 #include "model.h"
+
+enum {
+	UNIT = 1,
+	CPUS,
+	RESULT,
+	COMMAND
+};
+
+static void keep_first_cpus(int nr)
+{
+	cpu_set_t allowed;
+
+	client_need(!sched_getaffinity(0, sizeof(allowed), &allowed));
+	for (int cpu = CPU_SETSIZE - 1; cpu && CPU_COUNT(&allowed) > nr; cpu--)
+		CPU_CLR(cpu, &allowed);
+	client_need(CPU_COUNT(&allowed) == nr);
+	client_need(!sched_setaffinity(0, sizeof(allowed), &allowed));
+}
+
+static uint64_t read_meter(bool in_time, int cpus)
+{
+	if (in_time)
+		return machine_time(CLOCK_MONOTONIC) * cpus;
+	if (!model_is_present() || !model_read(MODEL_INSTRUCTIONS))
+		errx(2, "only a guest that has --icount counts instructions");
+	return model_read(MODEL_INSTRUCTIONS);
+}
 
 int main(int argc, char **argv)
 {
-	uint64_t instructions, records;
+	uint64_t reading;
+	int cpus, status;
+	bool in_time;
 	FILE *file;
 	pid_t child;
-	int status;
 
-	if (argc < 3)
-		errx(2, "usage: bench_meter FILE COMMAND...");
-	records = model_read(MODEL_RECORDS);
-	instructions = model_read(MODEL_INSTRUCTIONS);
-	if (!instructions)
+	if (argc <= COMMAND)
 		errx(2,
-		     "the guest counts no instructions; boot it with --icount");
+		     "usage: bench_meter instructions|time CPUS FILE COMMAND...");
+	in_time = !strcmp(argv[UNIT], "time");
+	cpus = (int)strtol(argv[CPUS], NULL, 10);
+	keep_first_cpus(cpus);
 
+	reading = read_meter(in_time, cpus);
 	child = fork();
 	if (!child) {
-		execvp(argv[2], argv + 2);
-		err(127, "%s", argv[2]);
+		execvp(argv[COMMAND], argv + COMMAND);
+		err(127, "%s", argv[COMMAND]);
 	}
 	client_need(child > 0 && waitpid(child, &status, 0) == child);
-	instructions = model_read(MODEL_INSTRUCTIONS) - instructions;
-	records = model_read(MODEL_RECORDS) - records;
+	reading = read_meter(in_time, cpus) - reading;
 
-	file = fopen(argv[1], "w");
+	file = fopen(argv[RESULT], "w");
 	client_need(file);
-	fprintf(file, "%" PRIu64 " %" PRIu64 "\n", instructions, records);
+	fprintf(file, "%" PRIu64 "\n", reading);
 	client_need(!fclose(file));
 	return !!status;
 }

@@ -1,135 +1,302 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# sample_cost.sh [TURNS]: guest instructions for each sample, ours and perf record's.
-# It needs --icount. docs/benchmarks.md has the method.
+# sample_cost.sh instructions|time [CASE...]: measures pmusamp beside perf record, as
+# root, and prints lines for table.awk and chart.awk. docs/benchmarks.md has the method.
+#
+# It loads pmusamp.ko and bench_floor.ko from the current directory unless they are
+# loaded, and leaves the modules and perf's limits as it found them.
+# BENCH_PERCENT shortens or lengthens the runs, and BENCH_REPEATS repeats them.
+# shellcheck disable=SC2317
 set -eu
 
-short=500
-span=${1:-10000} # turns that the long run has more
-period=5003 # instructions
-clock_period=20000 # nanoseconds
-fast_paths=/sys/module/pmusamp/parameters/fast_paths
+all_cases='batches kernel single interrupts clock stacks switches start idle length cpus rates'
+perf_flags='-q -B -N --no-bpf-event --synth=no'
+limits=/proc/sys/kernel/perf
+precise=instructions:upp
+batch_period=5003
 
-samples_in_file() {
-	perf report -i /tmp/bench.data --stats | awk '/SAMPLE events/ { print $3; exit }'
+unit=${1-}
+case $unit in
+instructions) percent=100 few=1 many=3 period=5003 clock_period=20000 ;;
+time) percent=2000 few=5 many=5 period=20011 clock_period=50000 ;;
+list) echo "$all_cases" && exit ;;
+*)
+	echo "usage: $0 list | instructions|time [CASE...]" >&2
+	exit 2
+	;;
+esac
+shift
+percent=${BENCH_PERCENT:-$percent} few=${BENCH_REPEATS:-$few} many=${BENCH_REPEATS:-$many}
+for name; do
+	case " $all_cases " in
+	*" $name "*) ;;
+	*)
+		echo "there is no case '$name'; choose from: $all_cases" >&2
+		exit 2
+		;;
+	esac
+done
+[ "$(id -u)" = 0 ] || {
+	echo "$0 loads modules, so run it as root" >&2
+	exit 2
 }
+# The rest of the machine must not see our mounts.
+[ "${BENCH_UNSHARED-}" ] || BENCH_UNSHARED=yes exec unshare -m "$0" "$unit" "$@"
 
-# These run a command under a profiler, and then print how many samples it kept.
+# A turn is 1,000 instructions. Interrupts are dear enough to show in a shorter run.
+long=$((3000 * percent))
+short=$((period * percent / 10))
+rounds=$((50 * percent))
 
-bare() {
-	bench_meter /tmp/meter "$@"
-	echo 0
-}
-
-# with_perf OPTION... -- COMMAND...
-with_perf() {
-	bench_meter /tmp/meter perf record -q -B -N --no-bpf-event -o /tmp/bench.data "$@"
-	samples_in_file
-}
-
-# with_record OPTION... -- COMMAND...
-with_record() {
-	bench_meter /tmp/meter pmusamp record -q --strict -o /tmp/bench.data "$@"
-	samples_in_file
-}
-
-# with_reader FORMAT EVENT PERIOD COMMAND...
-with_reader() {
-	bench_meter /tmp/meter bench_reader "$@"
-}
-
-# Its samples are the model's records.
-with_smpl_pebs() {
-	bench_meter /tmp/meter smpl_pebs --strict -e instructions:upp -c $period "$@" >/dev/null
-	cut -d ' ' -f 2 /tmp/meter
-}
-
-# measure TURNS PROFILER...: sets instructions and samples.
-measure() {
-	turns=$1
-	shift
-	rm -f /tmp/bench.data*
-	# Hooks outlast a context by two seconds; no run may pay for another's.
-	sleep 3
-	samples=$("$@" shares_static "$turns")
-	read -r instructions _ </tmp/meter
-}
-
-# growth PROFILER...: sets them to what the long run has more than the short one.
-growth() {
-	measure "$short" "$@"
-	first_instructions=$instructions first_samples=$samples
-	measure "$long" "$@"
-	instructions=$((instructions - first_instructions))
-	samples=$((samples - first_samples))
-}
-
-# set_span TURNS: sets work to the guest's instructions for so many, unprofiled.
-set_span() {
-	long=$((short + $1))
-	work=$((work_in_span * $1 / span))
-}
-
-# cost PROFILER...: sets cost.
-cost() {
-	growth "$@"
-	[ "$samples" -gt 0 ] || {
-		echo "$*: the longer run has no more samples" >&2
-		exit 1
-	}
-	cost=$(((instructions - work + samples / 2) / samples))
-}
-
-# peer OPTION...: measures perf record, for the rows that follow.
-peer() {
-	cost with_perf "$@" --
-	peer_cost=$cost
-}
-
-# row NAME PROFILER...
+# row LABEL OURS PEER [TARGET]: the target is for their ratio; table.awk has its forms.
 row() {
-	name=$1
-	shift
-	cost "$@"
-	awk -v name="$name" -v n="$samples" -v ours="$cost" -v peer="$peer_cost" 'BEGIN {
-		printf "%-34s %8d %8d %12d %6.2f\n", name, n, ours, peer, ours / peer }'
+	printf 'row\t%s\t%s\t%s\t%s\n' "$1" "$2" "$3" "${4-}"
 }
 
-echo "Linux $(uname -r), $(cat /sys/devices/cpu/caps/pmu_name) (emulated), $(perf --version)"
-printf '%-34s %8s %8s %12s %6s\n' 'Guest instructions for each sample' samples pmusamp \
-	'perf record' ratio
+note() {
+	printf 'note\t%s\n' "$1"
+}
 
-# Neither side may be throttled. Linux takes a new rate only while it may lower it.
-echo 99 >/proc/sys/kernel/perf_cpu_time_max_percent
-echo 1000000 >/proc/sys/kernel/perf_event_max_sample_rate
-echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+# Reading them is most of perf's start-up, which would only add noise to a sample's cost.
+hide_kernel_symbols() {
+	mount --bind /dev/null /proc/kallsyms
+}
 
-# The first run of anything also pays for what the kernel sets up once.
-measure 1 with_perf -e instructions:upp -c $period --
-measure 1 with_record -e instructions:upp -c $period --
-long=$((short + span))
-growth bare
-work_in_span=$instructions
+show_kernel_symbols() {
+	umount /proc/kallsyms
+}
 
-set_span "$span"
-peer -e instructions:upp -c $period
-row 'PEBS batches, smpl_pebs' with_smpl_pebs --batch on
-row 'PEBS batches, library alone' with_reader pebs instructions:upp $period
-row 'PEBS batches, to a file' with_record -e instructions:upp -c $period --batch on --
-echo N >$fast_paths
-row 'PEBS batches, fast paths off' with_record -e instructions:upp -c $period --batch on --
-echo Y >$fast_paths
+# batch_cost TURNS [OPTION...]
+batch_cost() {
+	length=$1
+	shift
+	sample_cost "$length" with_record -e $precise -c $batch_period --batch on "$@" --
+}
 
-# Interrupts are slow to emulate, and dear enough to show in a shorter run.
-set_span $((span / 5))
+case_batches() {
+	sample_cost "$long" with_perf -e $precise -c $batch_period --
+	peer=$cost peer_bytes=$(wc -c <"$profile")
+	batch_cost "$long"
+	row 'PEBS batches, to a file' "$cost" "$peer" '<= 1/10'
+	growth "$samples" bare chores write "$profile"
+	row '  writing as many bytes, and no more' "$(calculate "$reading / $extra")" "$peer"
+	batch_cost "$long" --format histogram
+	row 'PEBS batches, into histogram' "$cost" "$peer" '<= 1/15'
+	row "  bytes, for $(bench_samples "$profile") samples" "$(wc -c <"$profile")" \
+		"$peer_bytes" '<= 1/100'
+	sample_cost "$long" with_smpl_pebs -e $precise -c $batch_period --batch on --
+	row 'PEBS batches, smpl_pebs' "$cost" "$peer"
+	sample_cost "$long" with_reader pebs $precise $batch_period
+	row 'PEBS batches, library alone' "$cost" "$peer"
+}
+
+case_kernel() {
+	sample_cost "$long" with_perf -e instructions:pp -c $batch_period --
+	peer=$cost
+	show_kernel_symbols
+	sample_cost "$long" with_record -e instructions:pp -c $batch_period --batch on --
+	hide_kernel_symbols
+	row 'PEBS batches with kernel mode, to a file' "$cost" "$peer"
+}
 
 # Asking for a clock other than its own makes perf take an interrupt for each record.
-peer -e instructions:upp -c $period -k monotonic
-row 'PEBS, a record at a time' with_record -e instructions:upp -c $period --batch off --
+case_single() {
+	sample_cost "$short" with_perf -e $precise -c $period -k monotonic --
+	peer=$cost
+	sample_cost "$short" with_record -e $precise -c $period --batch off --
+	row 'PEBS, a record at a time' "$cost" "$peer"
+}
 
-peer -e instructions:u -c $period
-row 'Counter interrupts' with_record -e instructions:u -c $period --format default --
+# above_floor LABEL TURNS FLOOR EVENT PERIOD
+above_floor() {
+	sample_cost "$2" with_floor "$3" "$5"
+	empty=$cost
+	sample_cost "$2" with_perf -e "$4" -c "$5" --
+	peer=$cost
+	sample_cost "$2" with_record -e "$4" -c "$5" --format default --
+	row "$1" "$cost" "$peer"
+	row '  above an empty handler' "$(calculate "$cost - $empty")" \
+		"$(calculate "$peer - $empty")" '<= 1/4'
+}
 
-set_span "$span"
-peer -e cpu-clock:u -c $clock_period
-row 'Clock' with_record -e cpu-clock:u -c $clock_period --
+case_interrupts() {
+	above_floor 'Counter interrupt' "$short" instructions instructions:u $period
+}
+
+case_clock() {
+	above_floor Clock $((clock_period * percent / 10)) clock cpu-clock:u $clock_period
+}
+
+# stack_cost LABEL EVENT FORMAT
+stack_cost() {
+	sample_cost "$short" with_perf -g -e "$2" -c $period --
+	peer=$cost
+	sample_cost "$short" with_record -g -e "$2" -c $period --format "$3" --
+	row "$1" "$cost" "$peer" '<= 2/3'
+}
+
+case_stacks() {
+	stack_cost 'Stacks of 16 frames, counter interrupt' instructions:u default
+	stack_cost 'Stacks of 16 frames, PEBS' $precise pebs
+}
+
+# switch_cost LABEL TARGET TURNS PERIOD: a round leaves the CPU once, and comes back.
+switch_cost() {
+	added "$rounds" "ask $3" with_perf -e $precise -c "$4" --
+	peer=$(calculate "$reading / $rounds")
+	added "$rounds" "ask $3" with_record -e $precise -c "$4" --batch on --
+	row "$1" "$(calculate "$reading / $rounds")" "$peer" "$2"
+}
+
+case_switches() {
+	switch_cost 'Switch out and in, no records waiting' '<= 11/10' 0 1000000007
+	switch_cost 'Switch out and in, 4 records waiting' '< 1' 4 1009
+}
+
+# start_cost LABEL TARGET OPTION...
+start_cost() {
+	label=$1 target=$2
+	shift 2
+	best settle with_perf "$@" -- chores spin 1 0
+	peer=$reading
+	best settle with_record "$@" -- chores spin 1 0
+	row "$label" "$reading" "$peer" "$target"
+}
+
+case_start() {
+	# The first run of anything also pays for what the kernel sets up once.
+	once with_perf -e $precise -- chores spin 1 0
+	once with_record -e $precise -- chores spin 1 0
+	show_kernel_symbols
+	start_cost 'Start to finish' '<= 1/5' -e $precise -c $batch_period
+	start_cost "  with each one's default event" ''
+	hide_kernel_symbols
+	start_cost "  with the kernel's symbols hidden" '' -e $precise -c $batch_period
+}
+
+hooks() {
+	grep -sc . /sys/kernel/tracing/enabled_functions || :
+}
+
+# Sets switch, interrupt and hooked.
+idle_costs() {
+	growth "$rounds" bare chores ask 0
+	switch=$(calculate "$reading / $rounds")
+	sample_cost "$short" with_floor instructions $period
+	interrupt=$cost hooked=$(hooks)
+}
+
+case_idle() {
+	case " $loaded " in
+	*' pmusamp '*) rmmod pmusamp ;;
+	*)
+		note 'pmusamp.ko was loaded before, so the machine is not measured without it'
+		return
+		;;
+	esac
+	idle_costs
+	first_switch=$switch first_interrupt=$interrupt first_hooked=$hooked
+	insmod pmusamp.ko
+	once with_record -e $precise -c $batch_period --batch on -- chores spin 1 1000
+	idle_costs
+	row 'No context / no module: a switch' "$switch" "$first_switch" '~ 1/100'
+	row 'No context / no module: an NMI' "$interrupt" "$first_interrupt" '~ 1/100'
+	row 'No context / no module: ftrace hooks' "$hooked" "$first_hooked" '~ 0'
+}
+
+case_length() {
+	batch_cost $((long / 2))
+	peer=$cost
+	batch_cost $((long * 5))
+	row 'Batches: ten times the samples / once' "$cost" "$peer" '~ 1/10'
+}
+
+case_cpus() {
+	batch_cost "$long"
+	peer=$cost
+	for cpus in 2 4; do
+		if [ "$(nproc)" -lt $cpus ]; then
+			note "there are fewer than $cpus CPUs"
+			break
+		fi
+		batch_cost $((long * cpus))
+		row "Batches: $cpus CPUs / 1 CPU" "$cost" "$peer" '~ 1/10'
+	done
+	cpus=1
+}
+
+# curve NAME PROFILER...: its cost at each period, as a share of the program's own.
+curve() {
+	series=$1 profiler=$2
+	shift 2
+	for each in 2003 10007 50021 250007; do
+		length=$((each * percent / 10))
+		sample_cost $((length < long ? length : long)) "$profiler" -c $each "$@" --
+		printf 'point\t%s\t%s\t%s\t%s\n' "$series" $each "$reading" "$work"
+	done
+}
+
+case_rates() {
+	curve 'perf, interrupts' with_perf -e instructions:u
+	curve 'pmusamp, interrupts' with_record -e instructions:u --format default
+	curve 'perf, PEBS batches' with_perf -e $precise
+	curve 'pmusamp, PEBS batches' with_record -e $precise --batch on
+	curve 'pmusamp, histogram' with_record -e $precise --batch on --format histogram
+}
+
+# set_limits RATE PERCENT: Linux takes a new rate only while it may lower it.
+set_limits() {
+	echo 99 >${limits}_cpu_time_max_percent
+	echo "$1" >${limits}_event_max_sample_rate
+	echo "$2" >${limits}_cpu_time_max_percent
+}
+
+restore() {
+	set +e
+	trap '' HUP INT TERM PIPE
+	set_limits "$old_rate" "$old_percent"
+	[ -z "$partner" ] || kill "$partner"
+	rm -rf "$scratch"
+	# A worker may drop a module's last reference a little after its user has gone.
+	for module in $loaded; do
+		[ ! -d "/sys/module/$module" ] || rmmod "$module" 2>/dev/null ||
+			{ settle && rmmod "$module"; }
+	done
+}
+
+old_rate=$(cat ${limits}_event_max_sample_rate)
+old_percent=$(cat ${limits}_cpu_time_max_percent)
+loaded='' partner=''
+scratch=$(mktemp -d /dev/shm/pmusamp-bench.XXXXXX)
+# shellcheck source=selftests/bench/method.sh
+. "$(dirname "$0")/method.sh"
+trap restore EXIT
+trap 'exit 130' HUP INT TERM PIPE
+
+for module in pmusamp bench_floor; do
+	[ ! -d /sys/module/$module ] || continue
+	loaded="$module $loaded"
+	insmod $module.ko
+done
+# Neither side may be throttled.
+set_limits 1000000 0
+hide_kernel_symbols
+
+# The other end of the switches, which no profiler follows.
+mkfifo "$scratch/questions" "$scratch/answers"
+exec 5<>"$scratch/questions" 6<>"$scratch/answers"
+chores answer &
+partner=$!
+
+printf 'title\t%s\t%s\n' "$unit" \
+	"$(cat /sys/devices/cpu*/caps/pmu_name 2>/dev/null | head -n 1), Linux $(uname -r), $(perf --version)"
+# shellcheck disable=SC2086
+[ $# -gt 0 ] || set -- $all_cases
+for name; do
+	# The kernel's stray work shows most beside the cheapest samples.
+	case $name in
+	batches | length | cpus) repeats=$many ;;
+	*) repeats=$few ;;
+	esac
+	"case_$name"
+done

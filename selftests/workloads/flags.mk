@@ -21,4 +21,5 @@ FLAGS_stories := -O2 -g $(AS_WRITTEN) -pthread
 FLAGS_callers := -O2 -g $(AS_WRITTEN) -fomit-frame-pointer
 FLAGS_callers_fp := -O2 -g $(AS_WRITTEN) -fno-omit-frame-pointer -fno-shrink-wrap
 X86_ONLY += jit
-FLAGS_shares_static := $(FLAGS_shares) -static
+# Static, or a stray sample in a library would have its symbols read in one run only.
+FLAGS_chores := -O2 -g $(AS_WRITTEN) -fno-omit-frame-pointer -static
