@@ -22,7 +22,7 @@ Q := @
 say := @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,printf '  %-7s %s\n')
 endif
 
-.PHONY: all module clean help
+.PHONY: all module module-objects clean help
 all: user module
 
 include scripts/user.mk
@@ -38,11 +38,13 @@ There are no kernel headers in $(KDIR), so pmusamp.ko cannot be built.
   To try it in a guest:    make run
 endef
 
-module: export MESSAGE = $(NO_HEADERS)
-module:
+module-objects: export MESSAGE = $(NO_HEADERS)
+module-objects:
 	@test -f $(KDIR)/Makefile || { echo "$$MESSAGE" >&2; exit 1; }
 	$(say) KBUILD pmusamp.ko
 	$(Q)scripts/build-module $(KDIR) . $(MODULE_DIR) $(KBUILD_ARGS)
+
+module: module-objects
 	$(Q)cp $(MODULE_DIR)/pmusamp.ko pmusamp.ko
 
 # Each kernel has its own objects: packaged headers can be older than any of them.
@@ -52,19 +54,22 @@ KBUILD_ARGS = $(foreach name,ARCH CROSS_COMPILE LLVM C W V,$(if $($(name)),$(nam
 # Only what the build makes, since O may name a directory that holds more.
 clean:
 	$(Q)rm -rf pmusamp.ko $(addprefix $(O)/,bin include lib obj selftests kmod lab lint logs \
-		bench fuzz i386 arm64 make.lock)
+		bench deb fuzz i386 arm64 make.lock)
 	$(Q)test ! -d $(O) || rmdir --ignore-fail-on-non-empty $(O)
 
 define HELP
 make [KDIR=DIR] [O=DIR]    pmusamp.ko, and the libraries and programs in $(O)/
 make module | make user    one of those halves
-make install               with DESTDIR, PREFIX ($(PREFIX)) and KDIR
+make install | uninstall   with DESTDIR, PREFIX ($(PREFIX)) and KDIR
+make deb                   Debian packages, in $(O)/deb/
 make run                   a command in a guest with an emulated PMU:
                            [CPU=skylake] [KERNEL=6.12] [CMD='smpl_pebs ./app']
 make check [ONLY=WORDS]    every test, or those whose names match
 make check KERNEL=NAME     each guest test once, on that kernel
 make soak [MINUTES=30] [SEED=N] [ONLY=WORDS]
                            random calls, races and failing allocations on a debug kernel
+make check-packages        install both ways in guests with a Debian root; slow
+make abi-baseline          renew the interfaces that check compares with
 make bench [ONLY=CASES]    guest instructions for each sample, against perf record:
                            [CPU=icelake] [KERNEL=6.12]
 make bench-here            the same in wall time, with the module loaded on this machine
