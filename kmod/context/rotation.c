@@ -3,10 +3,22 @@
  * Switching a target from one set to the next. A timer or an overflow asks for it
  * in any context; enabling an event sleeps, so a worker does it.
  */
+#include <linux/sched/clock.h>
+
 #include "base/reason.h"
 #include "context/context.h"
 
 #define SWITCH_DUE 0 /* a bit of target->switching */
+
+/*
+ * The worker outranks other threads, and its own wake-up can be the event that
+ * asks for the next switch. So on each CPU it gets this much of a tick.
+ */
+#define MOST_WORK_NS (TICK_NSEC / 4)
+
+/* Workers that preempt each other can miscount a switch, which does no harm. */
+static DEFINE_PER_CPU(unsigned long, work_jiffy);
+static DEFINE_PER_CPU(u64, work_ns);
 
 /* Any context. Returns false if a switch is due already, or would be unseen. */
 static bool claim_switch(struct target *target)
@@ -79,8 +91,16 @@ void pmusamp_rotation_enter(struct target *target, u32 index)
 		pmusamp_timer_set(&target->timer.tap, set->timeout);
 }
 
+static bool has_time_left(void)
+{
+	if (this_cpu_xchg(work_jiffy, jiffies) != jiffies)
+		this_cpu_write(work_ns, 0);
+	return this_cpu_read(work_ns) < MOST_WORK_NS;
+}
+
 static void switch_set(struct target *target)
 {
+	const u64 start = local_clock();
 	struct pmusamp_context *context = target->context;
 	const u32 next = context_next_set(context, target->set);
 	struct binding *binding;
@@ -105,6 +125,7 @@ static void switch_set(struct target *target)
 	clear_bit_unlock(SWITCH_DUE, &target->switching);
 	if (context_is_started(context))
 		pmusamp_target_enable(target);
+	this_cpu_add(work_ns, local_clock() - start);
 }
 
 void pmusamp_rotation_switch(struct pmusamp_context *context)
@@ -124,7 +145,7 @@ static void switch_due_targets(struct work_struct *work)
 		container_of(work, struct pmusamp_context, rotation.work.work);
 
 	/* A call can hold the lock for as long as a target's exec takes. */
-	if (!mutex_trylock(&context->lock)) {
+	if (!has_time_left() || !mutex_trylock(&context->lock)) {
 		queue_delayed_work(system_highpri_wq, &context->rotation.work,
 				   1);
 		return;

@@ -167,6 +167,12 @@ bool client_perf_has(const char *event)
 	return true;
 }
 
+bool client_is_on_netburst(void)
+{
+	/* The module registers this PMU there, and nowhere else. */
+	return !access("/sys/bus/event_source/devices/pmusamp_netburst", F_OK);
+}
+
 void client_become(uid_t uid)
 {
 	client_need(!setgroups(0, NULL));

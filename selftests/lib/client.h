@@ -53,6 +53,8 @@ bool client_perf_has(const char *event);
 /* Of an event that lets LOAD count in user mode. */
 struct perf_event_attr client_proof_attr(void);
 
+bool client_is_on_netburst(void);
+
 /* Becomes @uid for good, with no capabilities. */
 void client_become(uid_t uid);
 

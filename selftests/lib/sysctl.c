@@ -7,6 +7,26 @@
 #define MAX_RATE "perf_event_max_sample_rate"
 #define MAX_PERCENT "perf_cpu_time_max_percent"
 
+long setting_get_or(const char *path, long if_absent)
+{
+	FILE *const file = fopen(path, "r");
+	long value;
+
+	if (!file)
+		return if_absent;
+	client_need(fscanf(file, "%ld", &value) == 1 && !fclose(file));
+	return value;
+}
+
+long setting_swap(const char *path, long value)
+{
+	const long old = setting_get_or(path, 0);
+	FILE *const file = fopen(path, "w");
+
+	client_need(file && fprintf(file, "%ld\n", value) > 0 && !fclose(file));
+	return old;
+}
+
 static FILE *open_setting(const char *name, const char *mode)
 {
 	char path[128];

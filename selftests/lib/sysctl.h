@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The guest's settings under /proc/sys/kernel. */
+/* The guest's settings: under /proc/sys/kernel, or in any file of one number. */
 #ifndef SELFTESTS_SYSCTL_H
 #define SELFTESTS_SYSCTL_H
 
 #include <stdbool.h>
+
+long setting_get_or(const char *path, long if_absent);
+
+/* Returns what it was. */
+long setting_swap(const char *path, long value);
 
 /* Returns whether Linux accepted it. */
 bool sysctl_set(const char *name, long value);

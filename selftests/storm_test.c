@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The shortest periods leave a CPU time for its work. A target and a bystander share
+ * one CPU with the test. Run it with --icount, so that an interrupt takes about as
+ * long as on a real CPU, and the host's load cannot be seen.
+ */
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include <kselftest_harness.h>
+
+#include "client.h"
+#include "subject.h"
+#include "sysctl.h"
+
+#define MAX_PERCENT "/proc/sys/kernel/perf_cpu_time_max_percent"
+#define LINUX_PERCENT 25
+#define LINUX_RATE 100000
+
+#define TIMEOUT 20 /* less than Linux takes for a soft lockup */
+#define ROUNDS 20
+#define MAX_CONTEXTS 64
+
+enum traits {
+	KERNEL = 1 << 0, /* samples both modes */
+	STACKS = 1 << 1,
+	WHOLE_CPU = 1 << 2,
+	SWITCHES = 1 << 3, /* sets, at every overflow */
+	LOW_RATE = 1 << 4, /* is allowed by the administrator */
+	THROTTLED = 1 << 5, /* is expected */
+};
+
+static volatile unsigned long *rounds;
+
+static void work_for_ever(unsigned int who)
+{
+	for (;; rounds[who]++) {
+		subject_fault(1);
+		subject_spin(100);
+	}
+}
+
+FIXTURE(storm)
+{
+	long old_percent, old_rate;
+};
+
+FIXTURE_VARIANT(storm)
+{
+	const char *event; /* NULL: the CPU's PEBS */
+	enum traits traits;
+	unsigned int nr_contexts;
+	unsigned int nr_counters; /* in each */
+};
+
+/* clang-format off */
+#define ROW(name, ...) FIXTURE_VARIANT_ADD(storm, name) { __VA_ARGS__ }
+
+ROW(clock, "cpu-clock", KERNEL | STACKS | WHOLE_CPU, 1, 1);
+ROW(clock_low_rate, "task-clock", KERNEL | LOW_RATE | THROTTLED, 1, 1);
+ROW(clocks, "cpu-clock", KERNEL | WHOLE_CPU, 8, 1);
+ROW(user_clocks, "task-clock", 0, 4, 64);
+ROW(faults, "page-faults", KERNEL | STACKS, 4, 64);
+ROW(switches, "context-switches", KERNEL | STACKS | WHOLE_CPU | SWITCHES, 4, 1);
+ROW(counter, "instructions", THROTTLED, 1, 1);
+ROW(counter_switches, "instructions", SWITCHES, 1, 1);
+ROW(counters, "instructions", KERNEL | STACKS | WHOLE_CPU | THROTTLED, 16, 1);
+ROW(pebs, NULL, STACKS | THROTTLED, 1, 1);
+ROW(pebs_kernel, NULL, KERNEL | STACKS | WHOLE_CPU | THROTTLED, 1, 1);
+ROW(batches, NULL, 0, 1, 1);
+ROW(batches_kernel, NULL, KERNEL | WHOLE_CPU, 1, 1);
+ROW(many_batches, NULL, KERNEL | THROTTLED, 16, 1);
+/* clang-format on */
+
+/* As Linux has them outside the lab. */
+FIXTURE_SETUP(storm)
+{
+	self->old_rate = sysctl_set_sample_rate(
+		variant->traits & LOW_RATE ? LINUX_RATE / 100 : LINUX_RATE);
+	self->old_percent = setting_swap(MAX_PERCENT, LINUX_PERCENT);
+}
+
+FIXTURE_TEARDOWN_PARENT(storm)
+{
+	setting_swap(MAX_PERCENT, self->old_percent);
+	sysctl_set_sample_rate(self->old_rate);
+}
+
+static struct pmusamp_counter fastest_counter(const FIXTURE_VARIANT(storm) *
+					      row)
+{
+	const bool netburst = client_is_on_netburst();
+	const char *const pebs = netburst ? "front_end_event:NBOGUS" :
+					    "instructions";
+	struct pmusamp_counter counter = client_counter(row->event ?: pebs, 2);
+
+	counter.precise = !row->event;
+	if (row->traits & KERNEL)
+		counter.flags |= PMUSAMP_COUNTER_KERNEL;
+	if (counter.type == PERF_TYPE_SOFTWARE)
+		counter.period = strstr(row->event, "clock") ? 10000 : 1;
+	else if (netburst && (row->traits & KERNEL))
+		counter.period = 256;
+	return counter;
+}
+
+static struct pmusamp_context *open_storm(const FIXTURE_VARIANT(storm) * row,
+					  pid_t target)
+{
+	const uint32_t stacks = PMUSAMP_FIELD_STACK | PMUSAMP_FIELD_USER_STACK;
+	const struct pmusamp_set second = { .index = 1 };
+	struct pmusamp_counter counter = fastest_counter(row);
+	struct pmusamp_context *const context = client_open(
+		"default", row->traits & STACKS ? stacks : 0, counter);
+
+	for (unsigned int i = 1; i < row->nr_counters; i++)
+		client_add(context, i, counter);
+	if (row->traits & SWITCHES) {
+		client_need(!pmusamp_write_sets(context, &second, 1));
+		counter.switch_after = 1;
+		for (counter.set = 0; counter.set < 2; counter.set++)
+			client_add(context, counter.set, counter);
+	}
+	client_need(row->traits & WHOLE_CPU ?
+			    !pmusamp_load_cpu(context, 0) :
+			    !pmusamp_load_thread(context, target, 0));
+	return context;
+}
+
+static int ignore(const struct pmusamp_record *record, void *data)
+{
+	return 0;
+}
+
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+TEST_F_TIMEOUT(storm, leaves_time_for_work, TIMEOUT)
+{
+	struct pmusamp_context *contexts[MAX_CONTEXTS];
+	const unsigned int nr = variant->nr_contexts;
+	struct subject workers[2];
+	struct pmusamp_tally tally;
+	uint64_t start;
+
+	client_pin(0);
+	rounds = mmap(NULL, 2 * sizeof(*rounds), PROT_READ | PROT_WRITE,
+		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	for (unsigned int i = 0; i < 2; i++)
+		workers[i] = subject_start(0);
+	for (unsigned int i = 0; i < nr; i++)
+		contexts[i] = open_storm(variant, workers[0].pid);
+	start = now();
+	for (unsigned int i = 0; i < nr; i++) {
+		ASSERT_EQ(0, pmusamp_start(contexts[i]));
+	}
+	for (unsigned int i = 0; i < 2; i++)
+		subject_order(&workers[i], work_for_ever, i);
+
+	do {
+		usleep(10000);
+		for (unsigned int i = 0; i < nr; i++)
+			pmusamp_drain(contexts[i], ignore, NULL);
+		tally = client_status(contexts[0]).out_tally;
+	} while (rounds[0] < ROUNDS || rounds[1] < ROUNDS || !tally.taken ||
+		 ((variant->traits & THROTTLED) && !tally.throttles));
+
+	for (unsigned int i = 0; i < nr; i++)
+		ASSERT_EQ(0, pmusamp_stop(contexts[i]));
+	TH_LOG("rounds %lu %lu in %lu us; taken %llu throttles %llu time %llu",
+	       rounds[0], rounds[1], (now() - start) / 1000, tally.taken,
+	       tally.throttles, tally.throttled_time);
+	EXPECT_EQ(!tally.throttles, !tally.throttled_time);
+	for (unsigned int i = 0; i < 2; i++) {
+		kill(workers[i].pid, SIGKILL);
+		subject_finish(&workers[i]);
+	}
+}
+
+TEST_HARNESS_MAIN
