@@ -56,7 +56,7 @@ install-user: user
 	$(Q)$(FILES) copy "$(DATADIR)/man/man1" packaging/man/*.1
 	$(Q)$(FILES) write "$(COMPLETIONDIR)/pmusamp" <packaging/completion.bash
 	$(Q)$(FILES) link "$(COMPLETIONDIR)/smpl_pebs" pmusamp
-	$(Q)$(FILES) tree "$(DATADIR)/doc/pmusamp" . README.md docs examples
+	$(Q)$(FILES) tree "$(DATADIR)/doc/pmusamp" . README.md SECURITY.md docs examples
 	$(Q)$(LDCONFIG)
 
 # The module goes from every kernel that it was installed for.

@@ -19,7 +19,7 @@
 #define CGROUPS "/tmp/limit_test.cgroups"
 #define CGROUP CGROUPS "/limit_test"
 
-/* As docs/interface.md states them. */
+/* As docs/limits.md states them. */
 #define USER_CONTEXTS 1024
 #define USER_EVENTS 65536
 #define THREAD_EVENTS 256

@@ -55,8 +55,15 @@ RULES: list[Rule] = [
     Elsewhere(r"smpl_p4_pebs .*|echo off \| sudo tee \S+/smt/control",
               "selftests/netburst_example_test.sh"),
     Elsewhere(r"smpl_pebs -e cpu_core/.*", "selftests/smpl_pebs_hybrid_test.sh"),
-    Never(r"apt-get install .*", "it would change the host"),
-    Never(r"make bench.*", "it takes minutes, and has no right answer"),
+    Elsewhere(r"make deb", "selftests/host/deb_test.sh"),
+    Elsewhere(r"make uninstall", "selftests/host/install_test.sh"),
+    Elsewhere(r"modprobe pmusamp", "selftests/packages/installed.sh"),
+    Elsewhere(r"apt-get (install .*\.deb|purge .*)", "selftests/packages/deb.sh"),
+    Elsewhere(r"openssl req .*|\S+ -r\)/build/scripts/sign-file .*",
+              "selftests/packages/source.sh"),
+    Never(r"apt-get (install|build-dep) .*", "it would change the host"),
+    Never(r"mokutil .*", "the guests have no UEFI firmware"),
+    Never(r"make (bench|check-packages).*", "it takes too long; bench_test.sh has a part"),
 
     Run(r"cc .*", Place.COMPILER, NOTHING),
 

@@ -11,8 +11,8 @@ trap 'rm -rf "$work"' EXIT
 debs=$work/tree/build/deb
 
 mkdir "$work/tree" &&
-	cp -R COPYING Kbuild LICENSES Makefile README.md docs examples kmod libprofile libuser \
-		packaging scripts tools uapi "$work/tree" && cd "$work/tree" || exit
+	cp -R COPYING Kbuild LICENSES Makefile README.md SECURITY.md docs examples kmod libprofile \
+		libuser packaging scripts tools uapi "$work/tree" && cd "$work/tree" || exit
 [ "$(id -u)" != 0 ] || chown -R nobody "$work"
 
 unprivileged() {
