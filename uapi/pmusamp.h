@@ -164,8 +164,8 @@ struct pmusamp_call {
  * @out_fd: the context, with close-on-exec set
  *
  * Rings count against the user's RLIMIT_MEMLOCK unless the caller has
- * CAP_IPC_LOCK, and never take more than half of the machine's memory. Samples
- * give pids as the caller's pid namespace sees them.
+ * CAP_IPC_LOCK. One context's never take more than half of the machine's memory.
+ * Samples give pids as the caller's pid namespace sees them.
  */
 struct pmusamp_create {
 	struct pmusamp_call call;

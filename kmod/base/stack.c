@@ -100,12 +100,11 @@ static bool walk_kernel(struct walk *walk, struct pt_regs *regs)
 static bool read_frame(struct frame *frame, struct pt_regs *regs,
 		       unsigned long address)
 {
-	const void __user *from = (const void __user *)address;
 	u32 narrow[2];
 
 	if (user_64bit_mode(regs))
-		return !copy_from_user_nofault(frame, from, sizeof(*frame));
-	if (copy_from_user_nofault(narrow, from, sizeof(narrow)))
+		return pmusamp_peek_user(frame, address, sizeof(*frame));
+	if (!pmusamp_peek_user(narrow, address, sizeof(narrow)))
 		return false;
 	*frame = (struct frame){ narrow[0], narrow[1] };
 	return true;
@@ -150,8 +149,7 @@ static bool read_frame(struct frame *frame, struct pt_regs *regs,
 		       unsigned long address)
 {
 	if (compat_user_mode(regs) ||
-	    copy_from_user_nofault(frame, (const void __user *)address,
-				   sizeof(*frame)))
+	    !pmusamp_peek_user(frame, address, sizeof(*frame)))
 		return false;
 	/* The bits above the address may hold a signature. */
 	frame->return_address &= TASK_SIZE_MAX - 1;

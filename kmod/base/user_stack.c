@@ -13,7 +13,7 @@ static bool is_readable(unsigned long address)
 {
 	char byte;
 
-	return !copy_from_user_nofault(&byte, (const void __user *)address, 1);
+	return pmusamp_peek_user(&byte, address, 1);
 }
 
 /* A PEBS record's address may be paired with the registers of a later interrupt. */
@@ -77,8 +77,7 @@ void pmusamp_copy_user_stack(struct pmusamp_user_stack *to,
 		const u32 part =
 			min_t(u32, bytes, PAGE_SIZE - offset_in_page(from));
 
-		if (copy_from_user_nofault(data, (const void __user *)from,
-					   part))
+		if (!pmusamp_peek_user(data, from, part))
 			memset(data, 0, part);
 		data += part;
 		from += part;

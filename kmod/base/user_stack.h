@@ -4,6 +4,7 @@
 #define PMUSAMP_BASE_USER_STACK_H
 
 #include <linux/sched.h>
+#include <linux/uaccess.h>
 
 #include <pmusamp.h>
 
@@ -13,6 +14,19 @@ static inline bool pmusamp_has_user_stack(void)
 {
 	return current->mm && !(current->flags &
 				(PF_KTHREAD | COMPAT_PF_WORKERS | PF_EXITING));
+}
+
+/*
+ * Fails if a page is absent, or if an NMI has found another process's page tables.
+ * Before Linux 6.4 and its backports, copy_from_user_nofault() does not check that.
+ */
+static inline bool pmusamp_peek_user(void *to, unsigned long from, size_t bytes)
+{
+#ifdef CONFIG_X86
+	return !copy_from_user_nmi(to, (const void __user *)from, bytes);
+#else
+	return !copy_from_user_nofault(to, (const void __user *)from, bytes);
+#endif
 }
 
 /*

@@ -309,8 +309,6 @@ void pmusamp_target_settle(struct target *target);
 /* The same for all targets. Their batches have reached the sink afterwards. */
 void pmusamp_settle(struct pmusamp_context *context);
 
-bool pmusamp_has_batches(const struct pmusamp_context *context);
-
 /* plan.c */
 
 /* Before the channels are opened; for an inherited target; after they are. */

@@ -22,6 +22,8 @@ void pmusamp_target_enable(struct target *target)
 	struct binding *binding;
 
 	lockdep_assert_held(&target->context->lock);
+	if (target->ended)
+		return;
 	pmusamp_tap_enable(&target->timer.tap);
 	/* What an exact set hands over to must be running before it does. */
 	for_each_binding(binding, target)
@@ -114,16 +116,6 @@ void pmusamp_target_settle(struct target *target)
 		set_time[1];
 	for_each_binding(binding, target)
 		add_step(binding, set_time, elapsed);
-}
-
-bool pmusamp_has_batches(const struct pmusamp_context *context)
-{
-	const struct context_counter *counter;
-
-	for_each_counter(counter, context)
-		if (counter->channel.method == PMUSAMP_METHOD_BATCH)
-			return true;
-	return false;
 }
 
 void pmusamp_settle(struct pmusamp_context *context)

@@ -52,6 +52,9 @@ void pmusamp_ending_check(struct pmusamp_context *context)
 			continue;
 		target->ended = true;
 		context->nr_ended++;
+		/* Taps that came after the CPU's return would count twice after a new load. */
+		if (target->cpu >= 0)
+			pmusamp_target_disable(target);
 	}
 	if (context->nr_ended < context->nr_targets ||
 	    !cpumask_empty(context->loaded_cpus))

@@ -12,7 +12,8 @@
 
 /*
  * The worker outranks other threads, and its own wake-up can be the event that
- * asks for the next switch. So on each CPU it gets this much of a tick.
+ * asks for the next switch. So once it has had this much of a tick on a CPU, it
+ * takes up no more contexts there until the next.
  */
 #define MOST_WORK_NS (TICK_NSEC / 4)
 

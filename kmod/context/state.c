@@ -74,8 +74,13 @@ static void start(struct pmusamp_context *context)
 {
 	struct target *target;
 
-	/* Records that were taken before must not pass the gate. */
+	/*
+	 * Records that were taken before must not pass the gate. This also waits for a
+	 * sample that passed it before the context was masked.
+	 */
 	pmusamp_settle(context);
+	if (context_state(context) == PMUSAMP_STATE_MASKED)
+		pmusamp_store_restart(&context->store);
 	set_state(context, PMUSAMP_STATE_RUNNING);
 	list_for_each_entry(target, &context->targets, link)
 		if (!is_tree(target))
@@ -98,15 +103,12 @@ static void stop(struct pmusamp_context *context)
 	enum pmusamp_state old;
 	bool runs_on = false;
 
-	/* Beside an unbatched PEBS event, perf disables a batch without draining it. */
-	if (pmusamp_has_batches(context))
-		pmusamp_settle(context);
 	list_for_each_entry(target, &context->targets, link) {
 		if (!is_tree(target))
 			pmusamp_target_disable(target);
 		runs_on |= may_run_on(target);
 	}
-	/* Their handlers run with interrupts on, so disabling does not wait for them. */
+	/* Some kernels run their handlers with interrupts on, and disabling does not wait. */
 	if (samples_software_events(context))
 		synchronize_rcu();
 	pmusamp_settle(context);
@@ -182,7 +184,6 @@ int pmusamp_call_restart(struct pmusamp_context *context, void *call,
 		return err;
 	list_for_each_entry(target, &context->targets, link)
 		begin_long_periods(target);
-	pmusamp_store_restart(&context->store);
 	start(context);
 	return 0;
 }

@@ -39,6 +39,10 @@ void pmusamp_channel_drop_fields(struct pmusamp_channel *channel, u32 fields,
 
 extern struct pmusamp_facility pmusamp_births;
 
+/* tap.c: drains and disables the event of an open tap. Process context. */
+
+void pmusamp_tap_halt(struct pmusamp_tap *tap);
+
 /* sleep.c: for an open tap of a CPU. Process context. */
 
 void pmusamp_cpu_tap_enable(struct pmusamp_tap *tap);

@@ -181,10 +181,15 @@ static inline bool event_waits_for_exec(const struct perf_event *event)
 	return event->attr.enable_on_exec;
 }
 
+static inline bool event_is_inherited(const struct perf_event *event)
+{
+	return event->parent;
+}
+
 /* A child that was born while its parent was off, and that nothing can start. */
 static inline bool event_is_stillborn(const struct perf_event *event)
 {
-	return event->parent && !event_waits_for_exec(event) &&
+	return event_is_inherited(event) && !event_waits_for_exec(event) &&
 	       READ_ONCE(event->state) == PERF_EVENT_STATE_OFF;
 }
 

@@ -36,7 +36,7 @@ void pmusamp_cpu_tap_disable(struct pmusamp_tap *tap)
 	mutex_lock(&sleep_lock);
 	list_del_init(&tap->sleep_link);
 	mutex_unlock(&sleep_lock);
-	perf_event_disable(tap->event);
+	pmusamp_tap_halt(tap);
 }
 
 static int follow_sleep(struct notifier_block *block, unsigned long action,
@@ -51,7 +51,7 @@ static int follow_sleep(struct notifier_block *block, unsigned long action,
 	/* The first to run is the last to stop, as at a start and a stop. */
 	if (asleep)
 		list_for_each_entry_reverse(tap, &enabled_taps, sleep_link)
-			perf_event_disable(tap->event);
+			pmusamp_tap_halt(tap);
 	else
 		list_for_each_entry(tap, &enabled_taps, sleep_link)
 			enable_if_awake(tap);

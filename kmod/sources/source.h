@@ -50,6 +50,7 @@ typedef void pmusamp_sink_fn(struct pmusamp_tap *tap,
  * @why_unbatched: see struct pmusamp_inspect
  * @why_fewer_fields: likewise
  * @function: of a probe, and NULL for any other event
+ * @sees_collisions: whether it holds the hook that counts them
  */
 struct pmusamp_channel {
 	struct pmusamp_counter counter;
@@ -71,6 +72,7 @@ struct pmusamp_channel {
 	struct pmusamp_reason why_unbatched;
 	struct pmusamp_reason why_fewer_fields;
 	struct probed_function *function;
+	bool sees_collisions;
 };
 
 /**

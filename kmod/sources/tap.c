@@ -16,7 +16,9 @@ static void arm_first(struct perf_event *event)
 
 static bool arm_newborn(struct perf_event *event, const void *unused)
 {
-	arm_first(event);
+	/* A child can be loaded by its number before its parent gets here. */
+	if (event_is_inherited(event))
+		arm_first(event);
 	return false;
 }
 
@@ -193,6 +195,14 @@ void pmusamp_tap_enable(struct pmusamp_tap *tap)
 		perf_event_enable(tap->event);
 }
 
+void pmusamp_tap_halt(struct pmusamp_tap *tap)
+{
+	/* Beside an unbatched PEBS event, perf disables a batch without draining it. */
+	if (tap->channel->method == PMUSAMP_METHOD_BATCH)
+		pmusamp_tap_read(tap);
+	perf_event_disable(tap->event);
+}
+
 void pmusamp_tap_disable(struct pmusamp_tap *tap)
 {
 	if (!tap->event)
@@ -200,7 +210,7 @@ void pmusamp_tap_disable(struct pmusamp_tap *tap)
 	if (tap->cpu >= 0)
 		pmusamp_cpu_tap_disable(tap);
 	else
-		perf_event_disable(tap->event);
+		pmusamp_tap_halt(tap);
 }
 
 void pmusamp_tap_rearm(struct pmusamp_tap *tap, u64 mean)

@@ -53,16 +53,15 @@ static void catch_collisions(unsigned long ip, unsigned long parent_ip,
 		event_reload(event);
 }
 
-/* Without PERMANENT, kernel.ftrace_enabled=0 would stop it silently. */
+/* Without PERMANENT, kernel.ftrace_enabled=0 would stop them silently. */
 static struct ftrace_ops record_hook = {
 	.func = catch_record,
 	.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT,
 };
 
-/* Unbatched counters need this one too, and they must work with ftrace turned off. */
 static struct ftrace_ops collision_hook = {
 	.func = catch_collisions,
-	.flags = FTRACE_OPS_FL_SAVE_REGS,
+	.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_PERMANENT,
 };
 
 static bool catches_collisions __ro_after_init;
@@ -72,8 +71,8 @@ static int watch_collisions(struct pmusamp_reason *reason)
 {
 	const int err = register_ftrace_function(&collision_hook);
 
-	if (!err)
-		return 0;
+	if (!err || err == -EBUSY)
+		return err;
 	if (err == -ENOMEM)
 		return pmusamp_refuse_memory(reason, "the hook of collisions");
 	return pmusamp_refuse(
@@ -92,13 +91,19 @@ static DEFINE_PMUSAMP_FACILITY(collisions, watch_collisions, ignore_collisions);
 int pmusamp_collisions_get(struct pmusamp_channel *channel,
 			   struct pmusamp_reason *reason)
 {
-	return catches_collisions ? pmusamp_facility_get(&collisions, reason) :
-				    0;
+	int err;
+
+	if (!catches_collisions)
+		return 0;
+	err = pmusamp_facility_get(&collisions, reason);
+	channel->sees_collisions = !err;
+	/* ftrace is turned off, and an unbatched counter must still work. */
+	return err == -EBUSY ? 0 : err;
 }
 
 void pmusamp_collisions_put(struct pmusamp_channel *channel)
 {
-	if (catches_collisions)
+	if (channel->sees_collisions)
 		pmusamp_facility_put(&collisions);
 }
 
