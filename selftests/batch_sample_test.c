@@ -354,4 +354,14 @@ TEST_F(no_ftrace, runs_unbatched_and_says_why)
 	EXPECT_FALSE(sysctl_set("ftrace_enabled", 0));
 }
 
+TEST_F(no_ftrace, cannot_be_while_collisions_are_counted)
+{
+	const struct trial_plan plan = { .path = TRIAL_UNBATCHED,
+					 .period = PERIOD };
+
+	ASSERT_TRUE(sysctl_set("ftrace_enabled", 1));
+	trial_run(&self->trial, plan, 1);
+	EXPECT_EQ(trial_records_collide(), !sysctl_set("ftrace_enabled", 0));
+}
+
 TEST_HARNESS_MAIN

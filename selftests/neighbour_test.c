@@ -26,20 +26,6 @@
 #define CPU 1
 #define PERF_RING_BYTES (1UL << 20)
 
-/* From this format on, a record names all of its counters. */
-#define FORMAT_WITHOUT_COLLISIONS 3
-
-static bool records_collide(void)
-{
-	FILE *const file = fopen("/sys/kernel/pmusamp/formats/pebs", "r");
-	unsigned int format;
-
-	client_need(file &&
-		    fscanf(file, "%*s %*s %*s record=fmt%u", &format) == 1);
-	fclose(file);
-	return format < FORMAT_WITHOUT_COLLISIONS;
-}
-
 struct perf_user {
 	int fd;
 	struct perf_event_mmap_page *page;
@@ -130,7 +116,7 @@ static void finish_ours(struct __test_metadata *_metadata, struct trial *trial,
 
 	expect_own(_metadata, strides, period, collided);
 	EXPECT_EQ(trial->nr + collided, trial->tally.taken);
-	EXPECT_EQ(records_collide(), collided > 0);
+	EXPECT_EQ(trial_records_collide(), collided > 0);
 	/* perf's count can lack the periods of the records that it dropped. */
 	EXPECT_LE(trial->nr, trial_count(trial) / period);
 	EXPECT_GE(trial->tally.taken + STRIDES_RARE,
@@ -178,7 +164,7 @@ static void run_beside_perf(struct __test_metadata *_metadata,
 		loop_run(0, INSTRUCTIONS);
 		ASSERT_EQ(0, pmusamp_stop(trial.context));
 		expect_own(_metadata, perf_finish(user), THEIR_PERIOD,
-			   records_collide() ? COLLISIONS : 0);
+			   trial_records_collide() ? COLLISIONS : 0);
 		finish_ours(_metadata, &trial, OUR_PERIOD);
 	}
 }

@@ -18,7 +18,10 @@
 #define LINUX_PERCENT 25
 #define LINUX_RATE 100000
 
-#define TIMEOUT 20 /* less than Linux takes for a soft lockup */
+/* A shorter period ends within perf's handler, and that interrupt is lost. */
+#define OUTLASTS_HANDLER 256
+
+#define PATIENCE_NS 2000000000ULL
 #define ROUNDS 20
 #define MAX_CONTEXTS 64
 
@@ -66,6 +69,7 @@ ROW(switches, "context-switches", KERNEL | STACKS | WHOLE_CPU | SWITCHES, 4, 1);
 ROW(counter, "instructions", THROTTLED, 1, 1);
 ROW(counter_switches, "instructions", SWITCHES, 1, 1);
 ROW(counters, "instructions", KERNEL | STACKS | WHOLE_CPU | THROTTLED, 16, 1);
+ROW(counters_shortest, "instructions", KERNEL | WHOLE_CPU, 16, 1);
 ROW(pebs, NULL, STACKS | THROTTLED, 1, 1);
 ROW(pebs_kernel, NULL, KERNEL | STACKS | WHOLE_CPU | THROTTLED, 1, 1);
 ROW(batches, NULL, 0, 1, 1);
@@ -100,8 +104,9 @@ static struct pmusamp_counter fastest_counter(const FIXTURE_VARIANT(storm) *
 		counter.flags |= PMUSAMP_COUNTER_KERNEL;
 	if (counter.type == PERF_TYPE_SOFTWARE)
 		counter.period = strstr(row->event, "clock") ? 10000 : 1;
-	else if (netburst && (row->traits & KERNEL))
-		counter.period = 256;
+	else if ((row->traits & KERNEL) &&
+		 (netburst || row->traits & THROTTLED))
+		counter.period = OUTLASTS_HANDLER;
 	return counter;
 }
 
@@ -141,7 +146,7 @@ static uint64_t now(void)
 	return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
-TEST_F_TIMEOUT(storm, leaves_time_for_work, TIMEOUT)
+TEST_F(storm, leaves_time_for_work)
 {
 	struct pmusamp_context *contexts[MAX_CONTEXTS];
 	const unsigned int nr = variant->nr_contexts;
@@ -168,6 +173,7 @@ TEST_F_TIMEOUT(storm, leaves_time_for_work, TIMEOUT)
 		for (unsigned int i = 0; i < nr; i++)
 			pmusamp_drain(contexts[i], ignore, NULL);
 		tally = client_status(contexts[0]).out_tally;
+		ASSERT_GT(PATIENCE_NS, now() - start);
 	} while (rounds[0] < ROUNDS || rounds[1] < ROUNDS || !tally.taken ||
 		 ((variant->traits & THROTTLED) && !tally.throttles));
 

@@ -10,6 +10,20 @@
 
 #define AMPLE_RING_BYTES (2U << 20)
 
+/* From this format on, a record names all of its counters. */
+#define FORMAT_WITHOUT_COLLISIONS 3
+
+bool trial_records_collide(void)
+{
+	FILE *const file = fopen("/sys/kernel/pmusamp/formats/pebs", "r");
+	unsigned int format;
+
+	client_need(file &&
+		    fscanf(file, "%*s %*s %*s record=fmt%u", &format) == 1);
+	fclose(file);
+	return format < FORMAT_WITHOUT_COLLISIONS;
+}
+
 void trial_set_fast_paths(bool on)
 {
 	FILE *const file =

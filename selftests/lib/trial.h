@@ -36,6 +36,9 @@ struct trial {
 	uint64_t recorded; /* by the model, since trial_open() */
 };
 
+/* Whether two counters can share a record on this CPU. */
+bool trial_records_collide(void);
+
 void trial_set_fast_paths(bool on);
 
 void trial_open(struct trial *trial, struct trial_plan plan);
