@@ -16,7 +16,7 @@ settings() {
 
 measures_and_restores() {
 	before=$(settings)
-	$bench/on_this_machine.sh /tmp/results interrupts || return
+	"$bench"/on_this_machine.sh /tmp/results interrupts || return
 	figures=' +-?[0-9]+ +-?[0-9]+ +(-|-?[0-9]+\.[0-9]{3})'
 	grep -Eq "^Counter interrupt$figures" /tmp/results/report.txt &&
 		grep -Eq "^  above an empty handler$figures  <= 1/4 +(holds|MISSED|noise)$" \
@@ -25,7 +25,7 @@ measures_and_restores() {
 
 restores_when_stopped() {
 	before=$(settings)
-	$bench/sample_cost.sh time length >/tmp/figures &
+	"$bench"/sample_cost.sh time length >/tmp/figures &
 	until [ -s /tmp/figures ] || ! kill -0 $!; do
 		usleep 10000
 	done
@@ -38,7 +38,7 @@ restores_when_stopped() {
 judges() {
 	verdicts=$(printf 'row\tx\t%s\t%s\t%s\n' 10 100 '<= 1/10' 11 100 '<= 1/10' 99 100 '< 1' \
 		100 100 '< 1' 91 100 '~ 1/10' 89 100 '~ 1/10' 111 100 '~ 1/10' -1 100 '< 1' |
-		awk -f $bench/table.awk | awk '{ printf "%s ", $NF }')
+		awk -f "$bench"/table.awk | awk '{ printf "%s ", $NF }')
 	echo "$verdicts"
 	[ "$verdicts" = 'holds MISSED holds MISSED holds MISSED MISSED noise ' ]
 }

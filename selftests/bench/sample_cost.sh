@@ -101,9 +101,9 @@ case_kernel() {
 
 # Asking for a clock other than its own makes perf take an interrupt for each record.
 case_single() {
-	sample_cost "$short" with_perf -e $precise -c $period -k monotonic --
+	sample_cost "$short" with_perf -e $precise -c "$period" -k monotonic --
 	peer=$cost
-	sample_cost "$short" with_record -e $precise -c $period --batch off --
+	sample_cost "$short" with_record -e $precise -c "$period" --batch off --
 	row 'PEBS, a record at a time' "$cost" "$peer"
 }
 
@@ -120,18 +120,18 @@ above_floor() {
 }
 
 case_interrupts() {
-	above_floor 'Counter interrupt' "$short" instructions instructions:u $period
+	above_floor 'Counter interrupt' "$short" instructions instructions:u "$period"
 }
 
 case_clock() {
-	above_floor Clock $((clock_period * percent / 10)) clock cpu-clock:u $clock_period
+	above_floor Clock $((clock_period * percent / 10)) clock cpu-clock:u "$clock_period"
 }
 
 # stack_cost LABEL EVENT FORMAT
 stack_cost() {
-	sample_cost "$short" with_perf -g -e "$2" -c $period --
+	sample_cost "$short" with_perf -g -e "$2" -c "$period" --
 	peer=$cost
-	sample_cost "$short" with_record -g -e "$2" -c $period --format "$3" --
+	sample_cost "$short" with_record -g -e "$2" -c "$period" --format "$3" --
 	row "$1" "$cost" "$peer" '<= 2/3'
 }
 
@@ -182,7 +182,7 @@ hooks() {
 idle_costs() {
 	growth "$rounds" bare chores ask 0
 	switch=$(calculate "$reading / $rounds")
-	sample_cost "$short" with_floor instructions $period
+	sample_cost "$short" with_floor instructions "$period"
 	interrupt=$cost hooked=$(hooks)
 }
 

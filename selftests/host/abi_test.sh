@@ -29,14 +29,14 @@ make_the_copy() {
 			"$work/clean" &&
 		cp "$build/lib/libpmusamp.a" "$work" &&
 		cd "$work/clean" && mkdir -p build/lib build/include/linux &&
-		ln -s ../../../$uapi build/include/linux && link_library &&
+		ln -s ../../../"$uapi" build/include/linux && link_library &&
 		for part in libpmusamp user-headers format-header; do
-			packaging/abi/tool renew build --part $part || return
+			packaging/abi/tool renew build --part "$part" || return
 		done
 }
 
 link_library() {
-	cc -shared -o build/lib/libpmusamp.so -Wl,-soname,libpmusamp.so.0,--version-script,$map \
+	cc -shared -o build/lib/libpmusamp.so -Wl,-soname,libpmusamp.so.0,--version-script,"$map" \
 		-Wl,--no-undefined-version,--whole-archive "$work/libpmusamp.a" -Wl,--no-whole-archive
 }
 
@@ -46,8 +46,8 @@ plant() {
 		sed -i "$2" "$1" && ! cmp -s "$1" "$work/clean/$1" || exit 2
 	case $1 in
 	*.map) link_library && part=libpmusamp ;;
-	kmod/*) part=format-header ;;
-	*) part=user-headers ;;
+	kmod/*) part="format-header" ;;
+	*) part="user-headers" ;;
 	esac
 	packaging/abi/tool check build --part "$part" >"$work/report"
 }

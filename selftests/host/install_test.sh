@@ -76,7 +76,7 @@ everything_is_installed() {
 
 dkms_has_the_whole_source() {
 	for part in Kbuild kmod uapi; do
-		diff -r -x '.*' -x '*.o' $part "$prefix"/src/pmusamp-*/$part || return
+		diff -r -x '.*' -x '*.o' "$part" "$prefix"/src/pmusamp-*/"$part" || return
 	done
 }
 
@@ -87,7 +87,7 @@ dkms_builds_for() {
 
 dkms_skips_old_kernels() {
 	for release in 6.1.0-9-amd64 6.12.5+deb12-amd64 7.0.1 10.2.0; do
-		dkms_builds_for $release || return
+		dkms_builds_for "$release" || return
 	done
 	! dkms_builds_for 5.16.1 && ! dkms_builds_for 6.0.12
 }

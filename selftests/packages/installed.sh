@@ -2,6 +2,7 @@
 # shellcheck shell=sh
 # What must hold in the guest, whichever way the project was installed.
 
+# shellcheck source=ktap.sh
 . /media/ktap.sh
 cd /tmp || exit
 
@@ -87,8 +88,8 @@ test_the_installation() {
 	ktap_test 'the module unloads' modprobe -r pmusamp
 }
 
-# nothing_is_left [PATTERN]: compares with the list in 'before', but for files that match.
+# nothing_is_left PATTERN: compares with the list in 'before', but for files that match.
 nothing_is_left() {
-	! list_files | diff before - | grep '^[<>]' | grep -Ev "^> (${1:-})\$" &&
+	! list_files | diff before - | grep '^[<>]' | grep -Ev "^> ($1)\$" &&
 		! grep pmusamp /lib/modules/*/modules.dep && ! ldconfig -p | grep pmusamp
 }

@@ -31,7 +31,7 @@ the_module_can_be_signed() {
 }
 
 uninstalling_leaves_nothing() {
-	quietly make -C $clone uninstall && nothing_is_left
+	quietly make -C $clone uninstall && nothing_is_left ''
 }
 
 ktap_test 'the system is ready' prepare_the_system

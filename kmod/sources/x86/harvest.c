@@ -150,19 +150,12 @@ static void drain_through_perf(void)
 	pmusamp_batch_settle();
 }
 
-/*
- * perf's own drain would bring no new period. It can also miss a CPU's event, and
- * the next thread would get the records.
- *
- * Interrupts are off, and current is still @prev.
- */
-static void probe_switch(void *data, bool preempt, struct task_struct *prev,
-			 struct task_struct *next, unsigned int prev_state)
+/* Interrupts are off. */
+static void empty_buffer(void)
 {
 	struct debug_store *ds = pmusamp_this_ds();
 	const unsigned long end = READ_ONCE(ds->pebs_index);
 
-	check_trace_callback_type_sched_switch(probe_switch);
 	if (end == ds->pebs_buffer_base)
 		return;
 
@@ -172,6 +165,19 @@ static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 	rcu_read_unlock();
 }
 
+/*
+ * perf's own drain would bring no new period. It can also miss a CPU's event, and
+ * the next thread would get the records.
+ *
+ * Interrupts are off, and current is still @prev.
+ */
+static void probe_switch(void *data, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	check_trace_callback_type_sched_switch(probe_switch);
+	empty_buffer();
+}
+
 static void drain_if_current(const struct task_struct *task)
 {
 	unsigned long flags;
@@ -179,9 +185,7 @@ static void drain_if_current(const struct task_struct *task)
 	if (task != current)
 		return;
 	local_irq_save(flags);
-	rcu_read_lock();
-	drain_through_perf();
-	rcu_read_unlock();
+	empty_buffer();
 	local_irq_restore(flags);
 }
 

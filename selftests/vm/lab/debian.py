@@ -34,7 +34,7 @@ def system(kernel: Kernel) -> Path:
     def fill(into: Path) -> None:
         say(f"making a Debian root for Linux {release} (some minutes)")
         root, mirrors = into / "root.tar", into / "sources.list"
-        mirrors.write_text(sources())
+        mirrors.write_text(sources(backports=False))
         tool("mmdebstrap", "--mode=unshare", "--variant=minbase",
              f"--include={','.join(INSTALLED)},linux-headers-{release}", "bookworm", root, mirrors)
         status = tool("tar", "-xOf", root, "./var/lib/dpkg/status")
