@@ -13,12 +13,12 @@ the_libraries_install() {
 
 a_user_clones_and_builds() {
 	chown -R user /media/pmusamp.git &&
-		quietly as_user git clone file:///media/pmusamp.git $clone &&
-		quietly as_user make -C $clone && test -s $clone/pmusamp.ko
+		quietly as_user git clone file:///media/pmusamp.git "$clone" &&
+		quietly as_user make -C "$clone" && test -s "$clone"/pmusamp.ko
 }
 
 root_installs() {
-	quietly make -C $clone install && ! find $clone -user root | grep .
+	quietly make -C "$clone" install && ! find "$clone" -user root | grep .
 }
 
 # As in docs/install.md.
@@ -31,7 +31,7 @@ the_module_can_be_signed() {
 }
 
 uninstalling_leaves_nothing() {
-	quietly make -C $clone uninstall && nothing_is_left ''
+	quietly make -C "$clone" uninstall && nothing_is_left ''
 }
 
 ktap_test 'the system is ready' prepare_the_system
