@@ -171,20 +171,39 @@ FIXTURE_VARIANT(profile)
 };
 
 /* clang-format off */
-#define ROW(name, format, event, fields, method) \
-	FIXTURE_VARIANT_ADD(profile, name) { format, event, fields, PMUSAMP_METHOD_##method }
-
-ROW(clock, "default", "cpu-clock", ALL_FIELDS, CLOCK);
-ROW(software, "default", "page-faults", ALL_FIELDS, SOFTWARE);
-ROW(skid, "default", "instructions", ALL_FIELDS, INTERRUPT);
-ROW(messages_alone, NULL, "instructions", 0, INTERRUPT);
-ROW(stack_totals, "histogram", "instructions", STACK_FIELDS, INTERRUPT);
-ROW(any_instruction, "pebs", "instructions", ALL_FIELDS, PRECISE);
-ROW(any_instruction_batched, "pebs", "instructions", BATCHED_FIELDS, BATCH);
-ROW(decoded_by_perf, "pebs", "instructions", BATCHED_FIELDS | MEMORY_FIELDS, BATCH);
-ROW(loads, "pebs", NULL, ALL_FIELDS, PRECISE);
-ROW(loads_batched, "pebs", NULL, BATCHED_FIELDS, BATCH);
-ROW(load_totals, "histogram", NULL, 0, BATCH);
+FIXTURE_VARIANT_ADD(profile, clock) {
+	"default", "cpu-clock", ALL_FIELDS, PMUSAMP_METHOD_CLOCK
+};
+FIXTURE_VARIANT_ADD(profile, software) {
+	"default", "page-faults", ALL_FIELDS, PMUSAMP_METHOD_SOFTWARE
+};
+FIXTURE_VARIANT_ADD(profile, skid) {
+	"default", "instructions", ALL_FIELDS, PMUSAMP_METHOD_INTERRUPT
+};
+FIXTURE_VARIANT_ADD(profile, messages_alone) {
+	NULL, "instructions", 0, PMUSAMP_METHOD_INTERRUPT
+};
+FIXTURE_VARIANT_ADD(profile, stack_totals) {
+	"histogram", "instructions", STACK_FIELDS, PMUSAMP_METHOD_INTERRUPT
+};
+FIXTURE_VARIANT_ADD(profile, any_instruction) {
+	"pebs", "instructions", ALL_FIELDS, PMUSAMP_METHOD_PRECISE
+};
+FIXTURE_VARIANT_ADD(profile, any_instruction_batched) {
+	"pebs", "instructions", BATCHED_FIELDS, PMUSAMP_METHOD_BATCH
+};
+FIXTURE_VARIANT_ADD(profile, decoded_by_perf) {
+	"pebs", "instructions", BATCHED_FIELDS | MEMORY_FIELDS, PMUSAMP_METHOD_BATCH
+};
+FIXTURE_VARIANT_ADD(profile, loads) {
+	"pebs", NULL, ALL_FIELDS, PMUSAMP_METHOD_PRECISE
+};
+FIXTURE_VARIANT_ADD(profile, loads_batched) {
+	"pebs", NULL, BATCHED_FIELDS, PMUSAMP_METHOD_BATCH
+};
+FIXTURE_VARIANT_ADD(profile, load_totals) {
+	"histogram", NULL, 0, PMUSAMP_METHOD_BATCH
+};
 /* clang-format on */
 
 FIXTURE_SETUP(profile)

@@ -58,23 +58,25 @@ FIXTURE_VARIANT(storm)
 };
 
 /* clang-format off */
-#define ROW(name, ...) FIXTURE_VARIANT_ADD(storm, name) { __VA_ARGS__ }
-
-ROW(clock, "cpu-clock", KERNEL | STACKS | WHOLE_CPU, 1, 1);
-ROW(clock_low_rate, "task-clock", KERNEL | LOW_RATE | THROTTLED, 1, 1);
-ROW(clocks, "cpu-clock", KERNEL | WHOLE_CPU, 8, 1);
-ROW(user_clocks, "task-clock", 0, 4, 64);
-ROW(faults, "page-faults", KERNEL | STACKS, 4, 64);
-ROW(switches, "context-switches", KERNEL | STACKS | WHOLE_CPU | SWITCHES, 4, 1);
-ROW(counter, "instructions", THROTTLED, 1, 1);
-ROW(counter_switches, "instructions", SWITCHES, 1, 1);
-ROW(counters, "instructions", KERNEL | STACKS | WHOLE_CPU | THROTTLED, 16, 1);
-ROW(counters_shortest, "instructions", KERNEL | WHOLE_CPU, 16, 1);
-ROW(pebs, NULL, STACKS | THROTTLED, 1, 1);
-ROW(pebs_kernel, NULL, KERNEL | STACKS | WHOLE_CPU | THROTTLED, 1, 1);
-ROW(batches, NULL, 0, 1, 1);
-ROW(batches_kernel, NULL, KERNEL | WHOLE_CPU, 1, 1);
-ROW(many_batches, NULL, KERNEL | THROTTLED, 16, 1);
+FIXTURE_VARIANT_ADD(storm, clock) { "cpu-clock", KERNEL | STACKS | WHOLE_CPU, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, clock_low_rate) { "task-clock", KERNEL | LOW_RATE | THROTTLED, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, clocks) { "cpu-clock", KERNEL | WHOLE_CPU, 8, 1 };
+FIXTURE_VARIANT_ADD(storm, user_clocks) { "task-clock", 0, 4, 64 };
+FIXTURE_VARIANT_ADD(storm, faults) { "page-faults", KERNEL | STACKS, 4, 64 };
+FIXTURE_VARIANT_ADD(storm, switches) {
+	"context-switches", KERNEL | STACKS | WHOLE_CPU | SWITCHES, 4, 1
+};
+FIXTURE_VARIANT_ADD(storm, counter) { "instructions", THROTTLED, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, counter_switches) { "instructions", SWITCHES, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, counters) {
+	"instructions", KERNEL | STACKS | WHOLE_CPU | THROTTLED, 16, 1
+};
+FIXTURE_VARIANT_ADD(storm, counters_shortest) { "instructions", KERNEL | WHOLE_CPU, 16, 1 };
+FIXTURE_VARIANT_ADD(storm, pebs) { NULL, STACKS | THROTTLED, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, pebs_kernel) { NULL, KERNEL | STACKS | WHOLE_CPU | THROTTLED, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, batches) { NULL, 0, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, batches_kernel) { NULL, KERNEL | WHOLE_CPU, 1, 1 };
+FIXTURE_VARIANT_ADD(storm, many_batches) { NULL, KERNEL | THROTTLED, 16, 1 };
 /* clang-format on */
 
 /* As Linux has them outside the lab. */
@@ -162,9 +164,8 @@ TEST_F(storm, leaves_time_for_work)
 	for (unsigned int i = 0; i < nr; i++)
 		contexts[i] = open_storm(variant, workers[0].pid);
 	start = now();
-	for (unsigned int i = 0; i < nr; i++) {
+	for (unsigned int i = 0; i < nr; i++)
 		ASSERT_EQ(0, pmusamp_start(contexts[i]));
-	}
 	for (unsigned int i = 0; i < 2; i++)
 		subject_order(&workers[i], work_for_ever, i);
 

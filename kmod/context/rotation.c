@@ -94,7 +94,9 @@ void pmusamp_rotation_enter(struct target *target, u32 index)
 
 static bool has_time_left(void)
 {
-	if (this_cpu_xchg(work_jiffy, jiffies) != jiffies)
+	const unsigned long now = jiffies;
+
+	if (this_cpu_xchg(work_jiffy, now) != now)
 		this_cpu_write(work_ns, 0);
 	return this_cpu_read(work_ns) < MOST_WORK_NS;
 }

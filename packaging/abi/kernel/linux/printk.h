@@ -1,3 +1,3 @@
 /* SPDX-License-Identifier: MIT */
 /* The attribute is no part of the binary interface. */
-#define __printf(text, first)
+#define __printf(...)
