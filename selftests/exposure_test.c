@@ -193,7 +193,7 @@ FIXTURE_VARIANT_ADD(profile, any_instruction_batched) {
 	"pebs", "instructions", BATCHED_FIELDS, PMUSAMP_METHOD_BATCH
 };
 FIXTURE_VARIANT_ADD(profile, decoded_by_perf) {
-	"pebs", "instructions", BATCHED_FIELDS | MEMORY_FIELDS, PMUSAMP_METHOD_BATCH
+	"pebs", "instructions", ALL_FIELDS & ~STACK_FIELDS, PMUSAMP_METHOD_BATCH
 };
 FIXTURE_VARIANT_ADD(profile, loads) {
 	"pebs", NULL, ALL_FIELDS, PMUSAMP_METHOD_PRECISE
@@ -247,7 +247,7 @@ static struct pmusamp_context *open_profile(const FIXTURE_VARIANT(profile) *
 
 	if (row->format && !strcmp(row->format, "histogram"))
 		options.arg = &totals;
-	else if (row->format && strcmp(row->format, "pebs"))
+	else if (row->format && strcmp(row->format, "pebs") != 0)
 		fields.fields &= ~MEMORY_FIELDS;
 	else if (row->format && client_is_on_netburst()) {
 		options.format = "pebs_p4";
@@ -270,7 +270,7 @@ static struct pmusamp_counter counter_of(const FIXTURE_VARIANT(profile) * row,
 	if (row->method == PMUSAMP_METHOD_SOFTWARE)
 		counter.period = 4;
 	counter.jitter = 50;
-	counter.precise = !row->event && strcmp(row->format, "pebs");
+	counter.precise = !row->event && strcmp(row->format, "pebs") != 0;
 	if (kernel)
 		counter.flags |= PMUSAMP_COUNTER_KERNEL;
 	if (row->method != PMUSAMP_METHOD_BATCH)
