@@ -62,10 +62,10 @@ def make_faults(words: list[str]) -> Iterator[str]:
         if re.fullmatch(r"[a-z_-]+", word) and f"\n{word}:" not in make_database(directory):
             yield f"make has no target {word}"
     for name in variables:
-        if not re.search(rf"\b{name}\b", make_database(directory) + usage("make")):
+        if not re.search(rf"\b{re.escape(name)}\b", make_database(directory) + usage("make")):
             yield f"make has no variable {name}"
     for pattern in variables.get("ONLY", "").split():
-        if not selects_a_test(pattern):
+        if {"check", "soak"} & set(words) and not selects_a_test(pattern):
             yield f"no test's name has {pattern}"
 
 

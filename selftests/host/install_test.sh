@@ -28,7 +28,7 @@ staged() {
 }
 
 flags() {
-	pkg-config --define-prefix "$@"
+	PKG_CONFIG_SYSROOT_DIR=$work/root pkg-config "$@"
 }
 
 # A stand-in for the module, so that the Makefile's part takes seconds.
