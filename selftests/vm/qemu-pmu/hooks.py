@@ -54,6 +54,9 @@ HOOKS: dict[str, list[Hook]] = {
          "        gen_update_cc_op(s);\n        gen_update_eip_cur(s);\n"
          "        gen_helper_vpmu_confirm_int3(cpu_env, "
          "cur_insn_len_i32(s));"),
+        # The helpers read the flags, which stock QEMU leaves out of date.
+        ("", r"case 1: /\* CMPXCHG8, CMPXCHG16", AFTER,
+         "            gen_update_cc_op(s);"),
         (r"case 0x1a2:", r"gen_helper_cpuid", BEFORE,
          "        vpmu_gen_cpuid(s);"),
         ("", r"case 0x133:", AFTER,
