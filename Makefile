@@ -64,7 +64,9 @@ make install | uninstall   with DESTDIR, PREFIX ($(PREFIX)) and KDIR
 make deb                   Debian packages, in $(O)/deb/
 make run                   a command in a guest with an emulated PMU:
                            [CPU=skylake] [KERNEL=6.12] [CMD='smpl_pebs ./app']
-make check [ONLY=WORDS]    every test, or those whose names match
+make check                 the linters, and tests of every feature
+make check-all             also every emulated CPU and kernel; twice as long
+make check ONLY=WORDS      those of all tests whose names match
 make check KERNEL=NAME     each guest test once, on that kernel
 make soak [MINUTES=30] [SEED=N] [ONLY=WORDS]
                            random calls, races and failing allocations on a debug kernel

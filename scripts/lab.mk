@@ -8,7 +8,7 @@ CMD ?= smpl_pebs shares
 unexport CMD
 export PMUSAMP_BUILD := $(O)
 
-.PHONY: run bench bench-here check soak lint format deps
+.PHONY: run bench bench-here check check-all soak lint format deps
 
 run: export PMUSAMP_COMMAND := $(value CMD)
 run:
@@ -37,6 +37,9 @@ deps:
 check: deps
 	$(Q)selftests/vm/check $(if $(filter command,$(origin KERNEL)),--kernel $(KERNEL)) \
 		$(foreach word,$(ONLY),'$(word)')
+
+check-all: deps
+	$(Q)selftests/vm/check --all
 
 soak: deps
 	$(Q)selftests/vm/soak $(if $(MINUTES),--minutes $(MINUTES)) $(if $(SEED),--seed $(SEED)) \

@@ -50,6 +50,7 @@ RULES: list[Rule] = [
     Elsewhere(r"make run .*", "selftests/host/lab_test.sh"),
     Elsewhere(r"selftests/vm/run .*", "selftests/host/lab_test.sh"),
     Elsewhere(r"make check KERNEL=.*|make soak.*", "selftests/host/check_test.sh"),
+    Never(r"make check-(all|packages)", "it takes too long"),
     Elsewhere(r"make check.*", ".ci/run"),
     Elsewhere(r"insmod pmusamp.ko", "selftests/vm/guest/init"),
     Elsewhere(r"smpl_p4_pebs .*|echo off \| sudo tee \S+/smt/control",
@@ -63,7 +64,7 @@ RULES: list[Rule] = [
               "selftests/packages/source.sh"),
     Never(r"apt-get (install|build-dep) .*", "it would change the host"),
     Never(r"mokutil .*", "the guests have no UEFI firmware"),
-    Never(r"make (bench|check-packages).*", "it takes too long; bench_test.sh has a part"),
+    Never(r"make bench.*", "it takes too long; bench_test.sh has a part"),
 
     Run(r"cc .*", Place.COMPILER, NOTHING),
 

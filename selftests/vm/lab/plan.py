@@ -24,6 +24,8 @@ class Boot:
     programs: tuple[str, ...]
     # What its programs expect holds on this kernel alone.
     pinned: bool
+    # It is one of the few that 'make check' has time for.
+    routine: bool
 
     @property
     def name(self) -> str:
@@ -42,8 +44,8 @@ def boots_of(words: list[str]) -> Iterator[Boot]:
         raise LabError("expected KERNELS CPUS [OPTION...] -- PROGRAM...")
     divider = words.index("--", 2)
     for kernel, cpu in itertools.product(words[0].split(","), words[1].split(",")):
-        boot = Boot(kernel.removeprefix("="), cpu, tuple(words[2:divider]),
-                    tuple(words[divider + 1:]), kernel.startswith("="))
+        boot = Boot(kernel.lstrip("+="), cpu, tuple(words[2:divider]),
+                    tuple(words[divider + 1:]), pinned="=" in kernel, routine="+" in kernel)
         boot.options("true")
         yield boot
 

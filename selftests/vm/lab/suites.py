@@ -19,6 +19,8 @@ HOST_SECONDS = 900
 TIMEOUT_EXPIRED = 124
 # Fixed records, adaptive ones on a hybrid CPU, and the Pentium 4 with a 32-bit kernel.
 MODEL_CHECKS = (("6.1", "nehalem"), ("6.12", "lunarlake"), ("6.1-686-pae", "netburst"))
+# What 'make check' has no time for, beside most of the plan: these test the lab itself.
+THOROUGH = ("model/6.1/nehalem", "model/6.12/lunarlake", "host/check_test.sh", "host/lab_test.sh")
 MARK = "@@ lab:"
 SOAK_PLAN = VM / "soak-plan"
 
@@ -109,13 +111,15 @@ class Suites:
     """Makes jobs of the tests whose names match a pattern."""
 
     patterns: list[str]
+    routine_only: bool = False
 
     def wanted(self, name: str) -> bool:
         return not self.patterns or any(fnmatch.fnmatchcase(name, f"*{pattern}*")
                                         for pattern in self.patterns)
 
     def select(self, tests: dict[str, Callable[[], Report]]) -> list[Job]:
-        return [partial(single, name, test) for name, test in tests.items() if self.wanted(name)]
+        return [partial(single, name, test) for name, test in tests.items()
+                if self.wanted(name) and not (self.routine_only and name in THOROUGH)]
 
     def lint(self) -> list[Job]:
         return self.select({f"lint/{name}": partial(lint_check, name)
@@ -145,5 +149,5 @@ class Suites:
         # The longest go first, so that no core waits for one at the end.
         for boot in sorted(boots, key=lambda each: -each.options("true").timeout):
             programs = [name for name in boot.programs if self.wanted(f"{boot.name}/{name}")]
-            if programs:
+            if programs and (boot.routine or not self.routine_only):
                 yield partial(guest, boot, programs)
