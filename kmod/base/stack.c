@@ -176,11 +176,13 @@ static unsigned long return_address_at_entry(struct pt_regs *regs)
 static noinline bool walk_native(struct walk *walk, struct frame frame,
 				 unsigned long below)
 {
-	const unsigned long limit = TASK_SIZE_MAX - sizeof(frame);
+	unsigned long limit = TASK_SIZE_MAX - sizeof(frame);
 	u64 *const frames = walk->stack->frames;
 	u64 *to = frames + walk->nr, *const end = frames + walk->depth;
 	bool is_whole = false;
 
+	/* x86's array_index_mask_nospec() cannot take a 64-bit constant. */
+	OPTIMIZER_HIDE_VAR(limit);
 	if (!user_read_access_begin((const void __user *)below,
 				    TASK_SIZE_MAX - 1 - below))
 		return false;
