@@ -75,6 +75,8 @@ static __attribute__((noinline)) void spin(long workers, long turns)
 		err(1, "fork");
 	move_to(workers);
 	descend(FRAMES - OUTER_FRAMES, turns);
+	/* Ends the last batch. At an exit, its cost would vary with its length. */
+	usleep(1000);
 	while (wait(&status) > 0)
 		if (status)
 			errx(1, "a worker failed");
