@@ -11,6 +11,7 @@
 #include <kselftest_harness.h>
 
 #include "client.h"
+#include "machine.h"
 #include "subject.h"
 #include "sysctl.h"
 
@@ -140,14 +141,6 @@ static int ignore(const struct pmusamp_record *record, void *data)
 	return 0;
 }
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ULL + time.tv_nsec;
-}
-
 TEST_F(storm, leaves_time_for_work)
 {
 	struct pmusamp_context *contexts[MAX_CONTEXTS];
@@ -163,7 +156,7 @@ TEST_F(storm, leaves_time_for_work)
 		workers[i] = subject_start(0);
 	for (unsigned int i = 0; i < nr; i++)
 		contexts[i] = open_storm(variant, workers[0].pid);
-	start = now();
+	start = machine_time(CLOCK_MONOTONIC);
 	for (unsigned int i = 0; i < nr; i++)
 		ASSERT_EQ(0, pmusamp_start(contexts[i]));
 	for (unsigned int i = 0; i < 2; i++)
@@ -174,14 +167,15 @@ TEST_F(storm, leaves_time_for_work)
 		for (unsigned int i = 0; i < nr; i++)
 			pmusamp_drain(contexts[i], ignore, NULL);
 		tally = client_status(contexts[0]).out_tally;
-		ASSERT_GT(PATIENCE_NS, now() - start);
+		ASSERT_GT(PATIENCE_NS, machine_time(CLOCK_MONOTONIC) - start);
 	} while (rounds[0] < ROUNDS || rounds[1] < ROUNDS || !tally.taken ||
 		 ((variant->traits & THROTTLED) && !tally.throttles));
 
 	for (unsigned int i = 0; i < nr; i++)
 		ASSERT_EQ(0, pmusamp_stop(contexts[i]));
 	TH_LOG("rounds %lu %lu in %lu us; taken %llu throttles %llu time %llu",
-	       rounds[0], rounds[1], (now() - start) / 1000, tally.taken,
+	       rounds[0], rounds[1],
+	       (machine_time(CLOCK_MONOTONIC) - start) / 1000, tally.taken,
 	       tally.throttles, tally.throttled_time);
 	EXPECT_EQ(!tally.throttles, !tally.throttled_time);
 	for (unsigned int i = 0; i < 2; i++) {
