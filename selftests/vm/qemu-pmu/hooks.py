@@ -29,6 +29,15 @@ HOOKS: dict[str, list[Hook]] = {
     "tcg/misc_helper.c": [
         (r"helper_cpuid\(", r"= eax;", BEFORE,
          "    vpmu_cpuid(env, &eax, &ebx, &ecx, &edx);"),
+        # A CPU that spins gives way, since the one that it waits for may need its core.
+        (r"helper_pause\(", r"do_pause", BEFORE,
+         "    static __thread unsigned int spins;\n"
+         "    if (++spins % 64 == 0) { g_thread_yield(); }"),
+    ],
+    # Any CPU gets here, and stock QEMU's write can undo one of the first CPU's own.
+    "tcg/sysemu/fpu_helper.c": [
+        (r"void cpu_clear_ignne\(", r"hflags2 &=", BEFORE,
+         "    if (!(env->hflags2 & HF2_IGNNE_MASK)) { return; }"),
     ],
     "tcg/sysemu/misc_helper.c": [
         (r"helper_wrmsr\(", r"switch", BEFORE,
