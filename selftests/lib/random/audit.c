@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The module's tallies against what the reader has found, and against counts. */
 #include <inttypes.h>
+#include <sys/sysinfo.h>
 
 #include "client.h"
 #include "outcomes.h"
@@ -46,6 +47,14 @@ static void expect_equal(const struct scene *scene, unsigned int index,
 			      what);
 }
 
+/* perf counts a software event that a stop interrupts, and takes no sample of it. */
+static uint64_t most_unsampled(const struct scene *scene, unsigned int index)
+{
+	if (scene->beliefs.each->with[PROBING] & BIT(index))
+		return 0;
+	return (uint64_t)scene->nr_stops * get_nprocs();
+}
+
 /* The module adds up "taken" itself, so this is the check of its losses. */
 static void audit_against_count(const struct scene *scene, unsigned int index,
 				const struct pmusamp_tally *tally)
@@ -57,7 +66,9 @@ static void audit_against_count(const struct scene *scene, unsigned int index,
 
 	client_need(!raw_call(scene->reader.fd, PMUSAMP_READ_COUNTERS, &vector,
 			      sizeof(vector)));
-	expect_equal(scene, index, "counted", tally->taken, count.out_value);
+	if (count.out_value - tally->taken > most_unsampled(scene, index))
+		expect_equal(scene, index, "counted", tally->taken,
+			     count.out_value);
 	outcomes_note(SEEN_COUNTED_SAMPLE, !!tally->taken);
 }
 

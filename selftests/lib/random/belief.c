@@ -126,6 +126,7 @@ static void write_counter(struct belief *belief,
 		[LENGTHENED] = counter->long_period,
 		[SWITCHING] = counter->switch_after,
 		[ONE_FOR_ONE] = is_one_for_one(counter),
+		[PROBING] = counter_is_probe(counter),
 	};
 
 	forget_counter(belief, counter->index);

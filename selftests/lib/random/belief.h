@@ -57,6 +57,7 @@ enum trait {
 	LENGTHENED, /* it has a long period */
 	SWITCHING,
 	ONE_FOR_ONE, /* each event that it counts is a sample */
+	PROBING,
 	LOADED_ONCE,
 	BATCHED, /* at its last load */
 	NR_TRAITS

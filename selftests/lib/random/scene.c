@@ -134,6 +134,7 @@ void scene_open(struct scene *scene, struct player *player)
 	scene->own_thread = gettid();
 	scene->unsure = 0;
 	scene->nr_deaths = 0;
+	scene->nr_stops = 0;
 	scene->beliefs.nr = 1;
 	*belief = (struct belief){};
 	do {
@@ -184,6 +185,8 @@ void scene_judge(struct scene *scene, const struct call *calls, unsigned int nr)
 		if (call->error)
 			continue;
 		done |= BIT(call->kind);
+		scene->nr_stops += call->kind == CALL_STOP ||
+				   call->kind == CALL_UNLOAD;
 		for (unsigned int i = 0; call->kind == CALL_WRITE_COUNTERS &&
 					 i < call_nr_entries(call);
 		     i++)

@@ -25,6 +25,7 @@ struct player {
  * @reader: has the context's descriptor
  * @unsure: counters that were rewritten while their old samples may have been read
  * @nr_deaths: of actors that may have been targets
+ * @nr_stops: by STOP or UNLOAD
  */
 struct scene {
 	int device;
@@ -36,6 +37,7 @@ struct scene {
 	struct reader reader;
 	uint64_t unsure;
 	unsigned int nr_deaths;
+	unsigned int nr_stops;
 };
 
 /* scene.c */
