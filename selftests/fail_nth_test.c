@@ -310,6 +310,46 @@ TEST(first_load_on_the_machine)
 	EXPECT_TRUE(hooks_go());
 }
 
+/* Opens the machine's first hardware event so that perf does without PEBS buffers. */
+static int deprive_perf_of_pebs(void)
+{
+	const struct perf_event_attr plain =
+		client_attr(client_counter("instructions", 100000));
+	struct perf_event_attr precise = plain;
+
+	precise.precise_ip = 1;
+	for (unsigned int nth = 1;; nth++) {
+		int first, second;
+
+		fail_nth_arm(nth);
+		first = client_perf_open(plain, 0, -1);
+		client_need(fail_nth_disarm());
+		if (first < 0)
+			continue;
+		second = client_perf_open(precise, 0, -1);
+		if (second < 0)
+			return first;
+		close(second);
+		close(first);
+	}
+}
+
+TEST(pebs_buffers_that_perf_failed_to_allocate)
+{
+	struct pmusamp_context *context;
+	int first;
+
+	if (!can_inject)
+		SKIP(return, NO_INJECTION);
+	context =
+		client_open("pebs", 0, client_counter("instructions", 100000));
+	first = deprive_perf_of_pebs();
+	EXPECT_REFUSAL(pmusamp_load_thread(context, 0, 0), NO_MEMORY,
+		       "PEBS buffers");
+	close(first);
+	EXPECT_EQ(0, pmusamp_load_thread(context, 0, 0));
+}
+
 TEST(failure_admits_no_counters_that_do_not_fit)
 {
 	struct pmusamp_counter leader = client_counter("branches", 100000);
@@ -320,6 +360,7 @@ TEST(failure_admits_no_counters_that_do_not_fit)
 	if (!can_inject)
 		SKIP(return, NO_INJECTION);
 	leader.record_mask = 1;
+	leader.precise = 1;
 	context = client_open("default", PMUSAMP_FIELD_COUNTERS, leader);
 	while (!(err = pmusamp_load_thread(context, 0, 0))) {
 		ASSERT_EQ(0, pmusamp_unload(context));

@@ -56,6 +56,9 @@ int pmusamp_diagnose(const struct pmusamp_channel *channel,
 
 	if (err == -ENOMEM)
 		return pmusamp_refuse_memory(reason, "a counter");
+	if (err == -EOPNOTSUPP)
+		return pmusamp_check_pebs_buffers(channel, place, reason) ?:
+			       blame_event(channel, place, err, reason);
 	if (err == -ESRCH)
 		return pmusamp_refuse(
 			reason, NO_TARGET,

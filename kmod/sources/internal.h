@@ -27,6 +27,14 @@ void pmusamp_ignore_overflow(struct perf_event *event,
 int pmusamp_try_event(struct perf_event_attr attr,
 		      const struct pmusamp_place *place);
 
+/*
+ * For a channel whose event perf refused with EOPNOTSUPP: refuses if the cause was
+ * a lack of memory. Process context.
+ */
+int pmusamp_check_pebs_buffers(const struct pmusamp_channel *channel,
+			       const struct pmusamp_place *place,
+			       struct pmusamp_reason *reason);
+
 /* channel.c */
 
 bool pmusamp_is_clock(const struct pmusamp_counter *counter);

@@ -29,8 +29,10 @@ int pmusamp_channels_fit(struct pmusamp_channel *const *channels,
 			 const char *what, struct pmusamp_reason *reason)
 {
 	struct perf_event **events = kcalloc(nr, sizeof(*events), GFP_KERNEL);
+	const struct pmusamp_channel *unsupported = NULL;
 	unsigned int hardware = 0, fitted = 0;
 	bool lacks_memory = false;
+	int err;
 
 	if (!events)
 		return pmusamp_refuse_memory(reason, "a trial of the counters");
@@ -39,9 +41,12 @@ int pmusamp_channels_fit(struct pmusamp_channel *const *channels,
 		if (channels[i]->counter.type == PERF_TYPE_SOFTWARE)
 			continue;
 		events[i] = pin(channels[i], place);
-		lacks_memory |= PTR_ERR_OR_ZERO(events[i]) == -ENOMEM;
+		err = PTR_ERR_OR_ZERO(events[i]);
+		lacks_memory |= err == -ENOMEM;
+		if (err == -EOPNOTSUPP && channels[i]->attr.precise_ip)
+			unsupported = channels[i];
 		/* An event that can never be opened gets its reason from its tap. */
-		if (IS_ERR(events[i]))
+		if (err)
 			events[i] = NULL;
 	}
 	for (unsigned int i = 0; i < nr; i++) {
@@ -56,7 +61,9 @@ int pmusamp_channels_fit(struct pmusamp_channel *const *channels,
 	if (lacks_memory)
 		return pmusamp_refuse_memory(reason, "a trial of the counters");
 	if (fitted == hardware)
-		return 0;
+		return unsupported ? pmusamp_check_pebs_buffers(unsupported,
+								place, reason) :
+				     0;
 	return pmusamp_refuse(
 		reason, NO_ROOM,
 		"%s needs %u hardware counters at once, and only %u of them fit; use fewer events, or free the watchdog's counter with kernel.nmi_watchdog=0",

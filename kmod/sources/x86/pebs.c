@@ -86,7 +86,7 @@ static int check_pebs(struct pmusamp_reason *reason)
 				"");
 	return pmusamp_refuse(
 		reason, NO_PEBS,
-		"Linux offers no PEBS on this CPU (family %u, model %u), which is too new for it or has errata; update the kernel and microcode, or " USE_DEFAULT,
+		"Linux offers no PEBS on this CPU (family %u, model %u), which is too new, has errata or found no memory for it; update the kernel and microcode, reload pmusamp, or " USE_DEFAULT,
 		boot_cpu_data.x86, boot_cpu_data.x86_model);
 }
 
