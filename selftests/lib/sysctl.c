@@ -4,8 +4,9 @@
 #include "client.h"
 #include "sysctl.h"
 
-#define MAX_RATE "perf_event_max_sample_rate"
-#define MAX_PERCENT "perf_cpu_time_max_percent"
+#define KERNEL "/proc/sys/kernel/"
+#define MAX_RATE KERNEL "perf_event_max_sample_rate"
+#define MAX_PERCENT KERNEL "perf_cpu_time_max_percent"
 
 long setting_get_or(const char *path, long if_absent)
 {
@@ -18,49 +19,37 @@ long setting_get_or(const char *path, long if_absent)
 	return value;
 }
 
+static bool setting_set(const char *path, long value)
+{
+	FILE *const file = fopen(path, "w");
+
+	client_need(file);
+	fprintf(file, "%ld\n", value);
+	return !fclose(file);
+}
+
 long setting_swap(const char *path, long value)
 {
 	const long old = setting_get_or(path, 0);
-	FILE *const file = fopen(path, "w");
 
-	client_need(file && fprintf(file, "%ld\n", value) > 0 && !fclose(file));
+	client_need(setting_set(path, value));
 	return old;
-}
-
-static FILE *open_setting(const char *name, const char *mode)
-{
-	char path[128];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/sys/kernel/%s", name);
-	file = fopen(path, mode);
-	client_need(file);
-	return file;
-}
-
-static long get(const char *name)
-{
-	FILE *const file = open_setting(name, "r");
-	long value;
-
-	client_need(fscanf(file, "%ld", &value) == 1 && !fclose(file));
-	return value;
 }
 
 bool sysctl_set(const char *name, long value)
 {
-	FILE *const file = open_setting(name, "w");
+	char path[128];
 
-	fprintf(file, "%ld\n", value);
-	return !fclose(file);
+	snprintf(path, sizeof(path), KERNEL "%s", name);
+	return setting_set(path, value);
 }
 
 /* Linux refuses a new rate while it is told never to lower it. */
 long sysctl_set_sample_rate(long rate)
 {
-	const long percent = get(MAX_PERCENT), old = get(MAX_RATE);
+	const long percent = setting_swap(MAX_PERCENT, 99);
+	const long old = setting_swap(MAX_RATE, rate);
 
-	client_need(sysctl_set(MAX_PERCENT, 99) && sysctl_set(MAX_RATE, rate) &&
-		    sysctl_set(MAX_PERCENT, percent));
+	setting_swap(MAX_PERCENT, percent);
 	return old;
 }
