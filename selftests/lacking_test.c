@@ -31,16 +31,21 @@ TEST(a_thread_is_sampled_to_its_end)
 {
 	struct pmusamp_context *const context =
 		client_open("default", 0, client_counter("page-faults", 1));
-	const struct subject subject = subject_start_quiet();
+	/* Not a subject, which needs sockets. */
+	const pid_t child = fork();
 	struct pmusamp_message message;
 
-	client_start_thread(context, subject.pid, 0);
-	subject_call(&subject, subject_fault, FAULTS);
-	subject_finish(&subject);
+	if (!child) {
+		client_start_self(context);
+		subject_fault(FAULTS);
+		_exit(0);
+	}
+	ASSERT_EQ(child, waitpid(child, NULL, 0));
 	do {
 		ASSERT_EQ(1, pmusamp_read_message(context, &message, -1));
 	} while (message.type != PMUSAMP_MESSAGE_END);
-	EXPECT_EQ(FAULTS, (int)subject_drain(context, subject.pid));
+	EXPECT_LE(FAULTS, (int)client_count(context));
+	EXPECT_EQ(client_count(context), subject_drain(context, child));
 }
 
 TEST(pebs_runs_a_record_at_a_time)
