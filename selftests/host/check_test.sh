@@ -46,6 +46,12 @@ broken_programs() {
 	END
 }
 
+complaint_is_repeated() {
+	echo "6.12 none --no-module -- 'echo 1..1; echo \"# 2 is not 3\"; echo not ok 1'" |
+		totals 1 '0 passed, 1 failed, 0 skipped' &&
+		[ "$(tail -n 2 "$work/output" | head -n 1)" = '    | # 2 is not 3' ]
+}
+
 broken_lab() {
 	export PMUSAMP_QEMU=/bin/false
 	echo "6.12 none --no-module -- 'echo 1..1; echo ok 1'" |
@@ -88,6 +94,7 @@ soak_shares_its_minutes() {
 
 ktap_test 'passes and skips are counted' sound_programs
 ktap_test 'each broken program is a failure' broken_programs
+ktap_test 'the summary repeats why a test failed' complaint_is_repeated
 ktap_test 'a lab that cannot start is a failure' broken_lab
 ktap_test 'a malformed plan is a failure' broken_plan
 ktap_test 'running nothing is a failure' empty_selection

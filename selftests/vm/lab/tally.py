@@ -10,6 +10,15 @@ from pathlib import Path
 from .ktap import Outcome, Result
 
 SHOWN_LINES = 200
+REPEATED_LINES = 8
+# What kselftest prints for a test that passes.
+ROUTINE = re.compile(r"ok \d|# +(RUN|OK|Starting|Totals|PASSED|FAILED)\b|TAP version|1\.\.\d|$")
+
+
+def complaints(output: str) -> list[str]:
+    """The lines that lead up to the first failure, or else the last ones."""
+    before = re.split(r"^not ok \d", output, maxsplit=1, flags=re.MULTILINE)[0]
+    return [line for line in before.splitlines() if not ROUTINE.match(line)][-REPEATED_LINES:]
 
 
 class Tally:
@@ -18,6 +27,7 @@ class Tally:
         self.started = time.monotonic()
         self.counts: Counter[Outcome] = Counter()
         self.notes: dict[Outcome, list[str]] = {Outcome.SKIPPED: [], Outcome.FAILED: []}
+        self.excerpts: list[str] = []
         logs.mkdir(parents=True, exist_ok=True)
 
     def progress(self, text: str) -> None:
@@ -38,6 +48,7 @@ class Tally:
                            for outcome in Outcome if counts[outcome])
         self.progress(f"{'FAIL' if counts[Outcome.FAILED] else 'ok  '} {name} ({totals})")
         if counts[Outcome.FAILED] and output:
+            self.excerpts += [f"from {name}:", *(f"    | {line}" for line in complaints(output))]
             lines = output.splitlines()
             if len(lines) > SHOWN_LINES:
                 lines[:-SHOWN_LINES] = [f"(the rest is in {log})"]
@@ -48,5 +59,8 @@ class Tally:
         for outcome, notes in self.notes.items():
             for note in notes:
                 print(f"{outcome.value}: {note}")
+        # A CI service may keep only the end of the output.
+        for line in self.excerpts:
+            print(line)
         print(", ".join(f"{self.counts[outcome]} {outcome.value}" for outcome in Outcome))
         return 1 if self.counts[Outcome.FAILED] else 0
