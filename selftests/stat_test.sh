@@ -130,10 +130,11 @@ hybrid() {
 	done
 }
 
+# Linux 7.3 can leave out the time on the other type, and then there is no share to show.
 one_core_type() {
 	count -e cpu_atom/branches/u sh -c 'taskset -c 0 frames32; taskset -c 1 frames32' &&
 		counted cpu_atom/branches/u $TURNS $((TURNS / 10)) &&
-		says ' - +[0-9.]+% +on cpu_atom alone$' && never_says 'took turns'
+		says '/u +[0-9]+ +(- +[0-9.]+% +)?on cpu_atom alone$' && never_says 'took turns'
 }
 
 netburst() {
