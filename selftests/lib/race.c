@@ -13,7 +13,7 @@
 #include "race.h"
 #include "subject.h"
 
-#define ROUND_SECONDS 180
+#define ROUND_SECONDS 600
 #define ROUNDS_ON_REQUEST 3
 #define LONGEST_PAUSE_BITS 13 /* of microseconds */
 #define STORY_WORDS 24U
