@@ -310,7 +310,7 @@ TEST(first_load_on_the_machine)
 	EXPECT_TRUE(hooks_go());
 }
 
-/* Opens the machine's first hardware event so that perf does without PEBS buffers. */
+/* Opens the machine's first hardware event so that perf does without PEBS buffers, or fails. */
 static int deprive_perf_of_pebs(void)
 {
 	const struct perf_event_attr plain =
@@ -323,7 +323,10 @@ static int deprive_perf_of_pebs(void)
 
 		fail_nth_arm(nth);
 		first = client_perf_open(plain, 0, -1);
-		client_need(fail_nth_disarm());
+		if (!fail_nth_disarm()) {
+			close(first);
+			return -1;
+		}
 		if (first < 0)
 			continue;
 		second = client_perf_open(precise, 0, -1);
@@ -344,8 +347,23 @@ TEST(pebs_buffers_that_perf_failed_to_allocate)
 	context =
 		client_open("pebs", 0, client_counter("instructions", 100000));
 	first = deprive_perf_of_pebs();
+	if (first < 0)
+		SKIP(return,
+			   "another hardware event is open, as the watchdog's is");
 	EXPECT_REFUSAL(pmusamp_load_thread(context, 0, 0), NO_MEMORY,
-		       "PEBS buffers");
+		       "close all hardware events");
+
+	/* A second failure must not put the blame on the event. */
+	for (unsigned int nth = 1;; nth++) {
+		int err;
+
+		fail_nth_arm(nth);
+		err = pmusamp_load_thread(context, 0, 0);
+		if (!fail_nth_disarm())
+			break;
+		if (err != -EFAULT)
+			EXPECT_REFUSAL(err, NO_MEMORY, "memory");
+	}
 	close(first);
 	EXPECT_EQ(0, pmusamp_load_thread(context, 0, 0));
 }

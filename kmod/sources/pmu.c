@@ -49,54 +49,64 @@ static struct perf_event_attr instructions(unsigned int precise)
 	};
 }
 
-static bool perf_offers_instructions(unsigned int precise)
+static int try_instructions(unsigned int precise)
 {
 	const struct pmusamp_place self = { current, -1 };
-	const int err = pmusamp_try_event(instructions(precise), &self);
 
-	/* Other errors, such as a busy PMU, may pass. */
-	return err != -ENOENT && err != -ENODEV && err != -EOPNOTSUPP &&
-	       err != -EINVAL;
+	return pmusamp_try_event(instructions(precise), &self);
+}
+
+/* Other errors, such as a busy PMU, may pass. */
+static bool is_denial(int err)
+{
+	return err == -ENOENT || err == -ENODEV || err == -EOPNOTSUPP ||
+	       err == -EINVAL;
 }
 
 /*
  * perf allocates its PEBS buffers for the machine's first hardware event. If that
  * fails, it denies having PEBS until the last such event has gone.
  */
-static bool lacked_pebs_buffers(const struct pmusamp_channel *channel,
-				const struct pmusamp_place *place)
-{
-	const struct pmusamp_place self = { current, -1 };
-	/* While this is open, the buffers neither come nor go. */
-	struct perf_event *holder = open_disabled(instructions(0), &self);
-	bool lacked;
-	int err;
-
-	if (IS_ERR(holder))
-		return PTR_ERR(holder) == -ENOMEM;
-	err = pmusamp_try_event(channel->attr, place);
-	lacked = !err || err == -ENOMEM || !perf_offers_instructions(1);
-	perf_event_release_kernel(holder);
-	return lacked;
-}
-
 int pmusamp_check_pebs_buffers(const struct pmusamp_channel *channel,
 			       const struct pmusamp_place *place,
 			       struct pmusamp_reason *reason)
 {
-	if (!had_precision || !channel->attr.precise_ip ||
-	    !lacked_pebs_buffers(channel, place))
+	const struct pmusamp_place self = { current, -1 };
+	const char *const what = "perf's PEBS buffers";
+	struct perf_event *holder;
+	int retry, probe;
+
+	if (!had_precision || !channel->attr.precise_ip)
 		return 0;
-	return pmusamp_refuse(
-		reason, NO_MEMORY,
-		"perf had no memory for its PEBS buffers; free some, and close all hardware events, the NMI watchdog's too, so that it tries again");
+
+	/* While this is open, the buffers neither come nor go. */
+	holder = open_disabled(instructions(0), &self);
+	if (PTR_ERR_OR_ZERO(holder) == -ENOMEM)
+		return pmusamp_refuse_memory(reason, what);
+	if (IS_ERR(holder))
+		return 0;
+	retry = pmusamp_try_event(channel->attr, place);
+	probe = try_instructions(1);
+	perf_event_release_kernel(holder);
+
+	if (is_denial(probe))
+		return pmusamp_refuse(
+			reason, NO_MEMORY,
+			"perf had no memory for its PEBS buffers; free some, and close all hardware events, the NMI watchdog's too, so that it tries again");
+	/* perf misses a data source only after it has granted the precision. */
+	if (!retry || retry == -ENODATA || retry == -ENOMEM || probe == -ENOMEM)
+		return pmusamp_refuse_memory(reason, what);
+	return 0;
 }
 
 int __init pmusamp_sources_init(void)
 {
-	has_pmu = perf_offers_instructions(0);
-	had_precision = has_pmu && perf_offers_instructions(1);
-	return pmusamp_x86_init(had_precision);
+	int err;
+
+	has_pmu = !is_denial(try_instructions(0));
+	err = has_pmu ? try_instructions(1) : -ENODEV;
+	had_precision = !err;
+	return pmusamp_x86_init(!is_denial(err));
 }
 
 void pmusamp_sources_exit(void)
