@@ -14,8 +14,7 @@ struct process {
 	uint32_t pid;
 	uint32_t threads;
 	uint64_t exited; /* when @threads fell to 0 */
-	struct mapping **live; /* by address, and disjoint */
-	size_t nr_live, capacity;
+	void *live; /* a tree of disjoint mappings */
 	struct mapping *dead;
 };
 
@@ -88,53 +87,57 @@ static struct process *running_process(struct space *space, uint32_t pid)
 	return process;
 }
 
-/* The index of the first live mapping that ends above @address. */
-static size_t first_above(const struct process *process, uint64_t address)
+/* Ranges that overlap count as equal. */
+static int compare_ranges(const void *left, const void *right)
 {
-	size_t low = 0, high = process->nr_live;
+	const struct mapping *a = left, *b = right;
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (process->live[middle]->end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-/* Ends the lives of the mappings from index @first up to @last. */
-static void bury(struct space *space, struct process *process, size_t first,
-		 size_t last)
+/* Any one of the live mappings that reach into @start to @end, or NULL. */
+static struct mapping *live_within(const struct process *process,
+				   uint64_t start, uint64_t end)
 {
-	if (first == last)
-		return;
-	for (size_t i = first; i < last; i++) {
-		process->live[i]->died = space->now;
-		process->live[i]->next = process->dead;
-		process->dead = process->live[i];
-	}
-	memmove(process->live + first, process->live + last,
-		(process->nr_live - last) * sizeof(struct mapping *));
-	process->nr_live -= last - first;
-	space->nr_dead += last - first;
+	const struct mapping key = { .start = start, .end = end };
+	struct mapping **found = tfind(&key, &process->live, compare_ranges);
+
+	return found ? *found : NULL;
+}
+
+/* At the last address the range wraps and finds nothing, as no mapping holds it. */
+static const struct mapping *live_at(const struct process *process,
+				     uint64_t address)
+{
+	return live_within(process, address, address + 1);
+}
+
+static void bury(struct space *space, struct process *process,
+		 struct mapping *mapping)
+{
+	tdelete(mapping, &process->live, compare_ranges);
+	mapping->died = space->now;
+	mapping->next = process->dead;
+	process->dead = mapping;
+	space->nr_dead++;
+}
+
+static void bury_all(struct space *space, struct process *process)
+{
+	struct mapping *mapping;
+
+	while ((mapping = live_within(process, 0, UINT64_MAX)))
+		bury(space, process, mapping);
 }
 
 /* Gives @process the part of @model from @start to @end, where it has nothing. */
 static int insert(struct space *space, struct process *process,
 		  const struct mapping *model, uint64_t start, uint64_t end)
 {
-	const size_t at = first_above(process, start);
-	struct mapping **live, *mapping;
+	struct mapping *mapping;
 
 	if (start >= end)
 		return 0;
-	live = reserve(process->live, &process->capacity, process->nr_live + 1,
-		       sizeof(struct mapping *));
-	if (!live)
-		return refuse_memory();
-	process->live = live;
 	mapping = malloc(sizeof(*mapping));
 	if (!mapping)
 		return refuse_memory();
@@ -145,9 +148,10 @@ static int insert(struct space *space, struct process *process,
 	mapping->end = end;
 	mapping->born = space->now;
 	mapping->died = FOREVER;
-	memmove(live + at + 1, live + at,
-		(process->nr_live++ - at) * sizeof(struct mapping *));
-	live[at] = mapping;
+	if (!tsearch(mapping, &process->live, compare_ranges)) {
+		free(mapping);
+		return refuse_memory();
+	}
 	space->nr_mappings++;
 	return 0;
 }
@@ -156,32 +160,27 @@ static int insert(struct space *space, struct process *process,
 static int vacate(struct space *space, struct process *process, uint64_t start,
 		  uint64_t end)
 {
-	const size_t first = first_above(process, start);
-	const struct mapping *low, *high;
-	size_t last = first;
+	struct mapping *old;
+	int err = 0;
 
-	while (last < process->nr_live && process->live[last]->start < end)
-		last++;
-	if (first == last)
-		return 0;
-	low = process->live[first];
-	high = process->live[last - 1];
-	bury(space, process, first, last);
-	return insert(space, process, low, low->start, start) ?:
-		       insert(space, process, high, end, high->end);
+	while (!err && (old = live_within(process, start, end))) {
+		bury(space, process, old);
+		err = insert(space, process, old, old->start, start) ?:
+			      insert(space, process, old, end, old->end);
+	}
+	return err;
 }
 
 /* .bss is anonymous memory that carries on from a file's writable data. */
 static const struct mapping *bss_owner(const struct process *process,
 				       const struct mapping *mapping)
 {
-	const size_t at = first_above(process, mapping->start);
 	const struct mapping *below;
 
-	if (!process->live || !at || mapping->image->key.kind != IMAGE_MEMORY)
+	if (mapping->image->key.kind != IMAGE_MEMORY)
 		return NULL;
-	below = process->live[at - 1];
-	if (below->end != mapping->start || !below->writable ||
+	below = live_at(process, mapping->start - 1);
+	if (!below || !below->writable ||
 	    below->end - below->bias >= below->image->extent)
 		return NULL;
 	return below;
@@ -203,7 +202,8 @@ int space_map(struct space *space, const struct mapping *mapping)
 
 	owner = bss_owner(process, mapping);
 	if (owner) {
-		start = MIN(mapping->end, owner->bias + owner->image->extent);
+		start += MIN(mapping->end - start,
+			     owner->image->extent - (start - owner->bias));
 		err = insert(space, process, owner, mapping->start, start);
 	}
 	return err ?: insert(space, process, mapping, start, mapping->end);
@@ -217,16 +217,31 @@ int space_exec(struct space *space, uint32_t pid, uint64_t time)
 		return refuse_memory();
 	space->now = time;
 	process->threads = 1;
-	bury(space, process, 0, process->nr_live);
+	bury_all(space, process);
 	return 0;
+}
+
+struct inheritance {
+	struct space *space;
+	struct process *child;
+	int err;
+};
+
+static void inherit(const void *node, VISIT visit, void *data)
+{
+	const struct mapping *mapping = *(struct mapping *const *)node;
+	struct inheritance *to = data;
+
+	if ((visit == postorder || visit == leaf) && !to->err)
+		to->err = insert(to->space, to->child, mapping, mapping->start,
+				 mapping->end);
 }
 
 int space_fork(struct space *space, uint32_t parent, uint32_t pid,
 	       uint64_t time)
 {
 	struct process *from = find_process(space, parent);
-	struct process *child;
-	int err;
+	struct inheritance to = { .space = space };
 
 	if (pid == parent) {
 		if (from && from->threads)
@@ -235,12 +250,11 @@ int space_fork(struct space *space, uint32_t parent, uint32_t pid,
 	}
 
 	/* The number may have been another process's. */
-	err = space_exec(space, pid, time);
-	child = find_process(space, pid);
-	for (size_t i = 0; !err && from && i < from->nr_live; i++)
-		err = insert(space, child, from->live[i], from->live[i]->start,
-			     from->live[i]->end);
-	return err;
+	to.err = space_exec(space, pid, time);
+	to.child = find_process(space, pid);
+	if (from)
+		twalk_r(from->live, inherit, &to);
+	return to.err;
 }
 
 void space_exit(struct space *space, uint32_t pid, uint64_t time)
@@ -274,10 +288,9 @@ static void forget_mappings(struct space *space, struct process *process,
 
 static void free_process(struct space *space, struct process *process)
 {
-	bury(space, process, 0, process->nr_live);
+	bury_all(space, process);
 	forget_mappings(space, process, FOREVER);
 	tdelete(process, &space->by_pid, compare_pids);
-	free(process->live);
 	free(process);
 }
 
@@ -314,12 +327,10 @@ static const struct mapping *search_process(const struct space *space,
 					    uint64_t address, uint64_t earliest,
 					    uint64_t latest)
 {
-	const size_t at = first_above(process, address);
-	const struct mapping *found = NULL, *old;
+	const struct mapping *found = live_at(process, address), *old;
 
-	if (at < process->nr_live && process->live[at]->start <= address &&
-	    process->live[at]->born <= latest)
-		found = process->live[at];
+	if (found && found->born > latest)
+		found = NULL;
 	if (found && found->born <= earliest)
 		return found;
 

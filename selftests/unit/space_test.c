@@ -162,6 +162,23 @@ TEST_F(spaces, bss_belongs_to_its_file_and_the_heap_does_not)
 	EXPECT_STREQ("[heap]", at(space, PARENT, 15, 0x2800));
 }
 
+TEST_F(spaces, addresses_do_not_wrap_around)
+{
+	struct space *space = &self->space;
+
+	image_of(space, "top")->extent = 0x2000;
+	ASSERT_EQ(0, map(space, PARENT, 10, -0x1000ULL, UINT64_MAX, "top"));
+	ASSERT_EQ(0, map(space, PARENT, 11, 0, 0x1000, "bottom"));
+	ASSERT_EQ(0, map(space, PARENT, 12, UINT64_MAX, UINT64_MAX, "empty"));
+	EXPECT_STREQ("bottom", at(space, PARENT, 15, 0));
+	EXPECT_STREQ("top", at(space, PARENT, 15, UINT64_MAX - 1));
+	EXPECT_STREQ("[unknown]", at(space, PARENT, 15, UINT64_MAX));
+
+	ASSERT_EQ(0, space_exec(space, PARENT, SECONDS(20)));
+	space_forget(space, SECONDS(21));
+	EXPECT_EQ(0U, space->nr_mappings);
+}
+
 /* The oracle is an array with an owner for each page at each step. */
 TEST_F(spaces, random_mappings_agree_with_a_page_table)
 {
