@@ -22,6 +22,8 @@ unprivileged() {
 }
 
 the_packages_build() {
+	# The list must hold its own name, whichever side of the pipe starts first.
+	touch "$work/before"
 	find "$work" | sort >"$work/before"
 	unprivileged make -s deb &&
 		find "$work" -path "$work/tree/build" -prune -o -print | sort | diff "$work/before" -
