@@ -217,7 +217,7 @@ two_recorders() {
 meanwhile() {
 	deed=$1
 	shift
-	record -c 3001 "$@" sh -c "shares 300; pmusamp ctl dump \$PPID; $deed"
+	record -c 3001 "$@" sh -c "shares 300; pmusamp ctl --timeout 120 dump \$PPID; $deed"
 }
 
 moved_or_removed() {
@@ -288,8 +288,9 @@ bad_options() {
 		refuses 'cannot create "/absent/data"' -o /absent/data touch ran
 }
 
+# On one CPU, a setuid program cannot finish while the recorder is stalled.
 as_user() {
-	exits "$1" su user -c "pmusamp record -o user.data $2"
+	exits "$1" su user -c "taskset 1 pmusamp record -o user.data $2"
 }
 
 ordinary_user() {

@@ -148,7 +148,7 @@ second_ctrl_c() {
 }
 
 ctrl_c_while_waiting() {
-	interrupted 0 'sleep 600 <&- >&- 2>&- &' &&
+	interrupted 0 'trap "" INT; sleep 600 <&- >&- 2>&- &' &&
 		says 'waiting for 1 of its descendants' 'sampling was interrupted'
 }
 
@@ -193,7 +193,7 @@ ordinary_user() {
 		says '^Method: +PEBS, batched' && reads_60_30_10 2 &&
 		exits 125 su user -c 'smpl_pebs -e instructions:k true' && says perf_event_paranoid &&
 		cp "$(which shares)" privileged && chmod 4755 privileged &&
-		exits 0 su user -c 'smpl_pebs sh -c "exec ./privileged 40000"' &&
+		exits 0 su user -c 'taskset 1 smpl_pebs sh -c "exec ./privileged 40000"' &&
 		says 'sampling ended early.*setuid' && never_says sixty_percent
 	status=$?
 	echo "$before" >"$level"
