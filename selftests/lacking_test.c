@@ -44,8 +44,10 @@ TEST(a_thread_is_sampled_to_its_end)
 	do {
 		ASSERT_EQ(1, pmusamp_read_message(context, &message, -1));
 	} while (message.type != PMUSAMP_MESSAGE_END);
-	EXPECT_LE(FAULTS, (int)client_count(context));
-	EXPECT_EQ(client_count(context), subject_drain(context, child));
+	EXPECT_EQ(FAULTS, (int)subject_drain(context, child));
+	/* Depending on its layout, the child also faults on its own code. */
+	EXPECT_EQ(client_count(context),
+		  client_status(context).out_tally.delivered);
 }
 
 TEST(pebs_runs_a_record_at_a_time)
