@@ -102,10 +102,11 @@ mistakes() {
 }
 
 # Eight events on four counters. Time must be steady, so this needs --icount.
+# The run is long, as its start and end are not steady work.
 multiplexed() {
-	count -e branches:u scenes family 2000 && never_says Estimate || return
+	count -e branches:u scenes family 8000 && never_says Estimate || return
 	exact=$(cell branches:u 2)
-	count -e "$(yes branches:u | head -n 8 | xargs | tr ' ' ,)" scenes family 2000 &&
+	count -e "$(yes branches:u | head -n 8 | xargs | tr ' ' ,)" scenes family 8000 &&
 		says 'took turns' || return
 	awk '$1 == "branches:u" { print $2, $3, $4 + 0 }' "$report" >/tmp/rows
 	while read -r raw estimate share; do
