@@ -239,13 +239,29 @@ static void expect_both_modes(struct __test_metadata *_metadata,
 	EXPECT_EQ(0U, mislabelled);
 }
 
+/*
+ * A period that ends inside perf's own handler loses its interrupt, and the debug
+ * kernel's handler is many times as long. Returns work that suits the period.
+ */
+static struct family_work plan_kernel_mode(struct trial_plan *plan)
+{
+	const unsigned int scale =
+		access("/sys/kernel/debug/kmemleak", F_OK) ? 1 : 20;
+	struct family_work work = restless;
+
+	plan->event = "instructions:uk";
+	plan->period *= scale;
+	work.instructions *= scale;
+	return work;
+}
+
 TEST_F(batch, threads_in_kernel_mode)
 {
-	const struct subject head = family_prepare(restless);
+	const struct subject head =
+		family_prepare(plan_kernel_mode(&self->plan));
 
 	/* Interrupts that are counted can feed on themselves. */
 	sysctl_set_sample_rate(self->max_rate);
-	self->plan.event = "instructions:uk";
 	trial_open(&self->trial, self->plan);
 	load_tree(&self->trial, &head);
 	family_start(&head);
@@ -257,10 +273,11 @@ TEST_F(batch, threads_in_kernel_mode)
 
 TEST_F(batch, whole_cpus_in_kernel_mode)
 {
+	const struct family_work work = plan_kernel_mode(&self->plan);
+
 	sysctl_set_sample_rate(self->max_rate);
-	self->plan.event = "instructions:uk";
 	self->plan.ring_bytes = 8 << 20;
-	sample_cpus(&self->trial, self->plan, restless);
+	sample_cpus(&self->trial, self->plan, work);
 	expect_both_modes(_metadata, &self->trial);
 }
 

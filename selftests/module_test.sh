@@ -82,7 +82,7 @@ debugging_tells_the_story() {
 	in_order /tmp/story "$id created by pid [0-9]+: format \"pebs\"" "$id WRITE_COUNTERS by pid" \
 		"$id counter 0: .*period [0-9]+" "$id LOAD by pid" "$id unloaded -> stopped" \
 		"$id stopped -> running" "$id running -> stopped" "$id closed" \
-		'refused \(BAD_PERIOD\): counter 0 has a period of 1 ' 'fails with -ERANGE'
+		'refused \(BAD_PERIOD\): counter 0 has a period of 1 ' 'fails with -(ERANGE|34)'
 }
 
 hooks_go_after_the_last_context() {

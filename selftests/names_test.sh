@@ -77,7 +77,11 @@ ktap_test 'smpl_pebs names JIT code' jit_live
 ktap_test 'our profile names JIT code without the map' jit_travels
 ktap_test "stock perf's needs the map" jit_stock
 ktap_test 'our profile keeps its names after a rebuild' names_travel
-ktap_test "a kernel function in stock perf's profile" kernel_function
-ktap_test "a module's function in stock perf's profile" module_function
+if [ -d /sys/kernel/debug/kprobes ]; then
+	ktap_test "a kernel function in stock perf's profile" kernel_function
+	ktap_test "a module's function in stock perf's profile" module_function
+else
+	ktap_skip "kernel functions in stock perf's profile" 'breakpoints in the kernel need kprobes'
+fi
 ktap_test 'an ordinary user annotates an IFUNC' unprivileged
 ktap_finish
