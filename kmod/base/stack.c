@@ -59,17 +59,22 @@ static bool add_frame(struct walk *walk, unsigned long address)
 
 #ifdef CONFIG_X86
 
-/* Leaves @state at the caller of the code that was interrupted. */
-static bool unwind_to_interrupt(struct unwind_state *state)
+/*
+ * The registers of the kernel code that was interrupted, or NULL. Stops at them: the
+ * frame-pointer unwinder warns if it is taken further after a nested NMI, or in the
+ * middle of a context switch. @state is scratch.
+ */
+static struct pt_regs *find_interrupted(struct unwind_state *state)
 {
-	struct pt_regs *interrupted = NULL;
-	bool partial = false;
+	for (unwind_start(state, current, NULL, NULL); !unwind_done(state);
+	     unwind_next_frame(state)) {
+		bool partial = false;
+		struct pt_regs *regs = unwind_get_entry_regs(state, &partial);
 
-	while (!unwind_done(state) && !interrupted) {
-		interrupted = unwind_get_entry_regs(state, &partial);
-		unwind_next_frame(state);
+		if (regs)
+			return partial || user_mode(regs) ? NULL : regs;
 	}
-	return interrupted && !user_mode(interrupted);
+	return NULL;
 }
 
 /* Adds the return addresses. Returns false if the chain broke. */
@@ -77,11 +82,12 @@ static bool walk_kernel(struct walk *walk, struct pt_regs *regs)
 {
 	struct unwind_state state;
 
-	if (!regs) {
-		unwind_start(&state, current, NULL, NULL);
-		if (!unwind_to_interrupt(&state))
-			return false;
-	} else if (regs->flags & X86_EFLAGS_FIXED) {
+	if (!regs)
+		regs = find_interrupted(&state);
+	if (!regs)
+		return false;
+
+	if (regs->flags & X86_EFLAGS_FIXED) {
 		unwind_start(&state, current, regs, NULL);
 	} else {
 		/* A software event makes up its registers, from a live frame. */
