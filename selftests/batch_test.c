@@ -245,8 +245,7 @@ static void expect_both_modes(struct __test_metadata *_metadata,
  */
 static struct family_work plan_kernel_mode(struct trial_plan *plan)
 {
-	const unsigned int scale =
-		access("/sys/kernel/debug/kmemleak", F_OK) ? 1 : 20;
+	const unsigned int scale = kernel_slowdown();
 	struct family_work work = restless;
 
 	plan->event = "instructions:uk";

@@ -223,7 +223,11 @@ counts)
 	;;
 times)
 	ktap_test 'task_smpl has a long period' task_smpl_has_a_long_period
-	ktap_test 'multiplex estimates' multiplex_estimates
+	if on_debug_kernel; then
+		ktap_skip 'multiplex estimates' "the debug kernel's own work stretches the turns"
+	else
+		ktap_test 'multiplex estimates' multiplex_estimates
+	fi
 	ktap_test 'multiplex scales no set that never ran' multiplex_scales_no_set_that_never_ran
 	;;
 hybrid)

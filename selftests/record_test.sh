@@ -311,9 +311,13 @@ ordinary_user() {
 # The reader is there before the recorder, and the file that it reads is the module's. It shares
 # the command's CPU, so that it has run by the end, however the host treats the other.
 everything() {
+	period=50021
+	# There the handler would take most of that period, and starve the recorder.
+	if on_debug_kernel; then period=1000003; fi
 	while :; do read -r _ </sys/kernel/pmusamp/formats/pebs; done &
 	umount /proc/kallsyms
-	taskset -p 1 $! >/dev/null && record -a -e instructions -c 50021 -g -- taskset 1 shares 2000
+	taskset -p 1 $! >/dev/null &&
+		record -a -e instructions -c "$period" -g -- taskset 1 shares 2000
 	status=$?
 	kill $!
 	[ "$status" = 0 ] && stock report --stdio --children -g none --sort comm,dso,symbol

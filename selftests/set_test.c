@@ -8,6 +8,7 @@
 #include "client.h"
 #include "refusal.h"
 #include "subject.h"
+#include "sysctl.h"
 
 #define MILLISECOND 1000000ULL
 #define TURNS 60000000U
@@ -16,6 +17,8 @@
 
 /* How late the emulated PMU's interrupt comes. */
 #define SKID 6U
+
+#define TOO_SLOW "needs a kernel whose own work is a small part of a turn"
 
 static const struct {
 	const char *name;
@@ -115,6 +118,8 @@ TEST_F(sets, switched_by_time_give_estimates)
 {
 	uint64_t active = 0;
 
+	if (kernel_slowdown() > 1)
+		SKIP(return, TOO_SLOW);
 	add_too_many(self->context, true);
 	client_start_thread(self->context, self->subject.pid, 0);
 	walk(self, TURNS);
@@ -142,6 +147,8 @@ TEST_F(sets, work_on_a_cpu)
 	uint64_t shortest = UINT64_MAX;
 	double error = 1;
 
+	if (kernel_slowdown() > 1)
+		SKIP(return, TOO_SLOW);
 	for (int run = 0; run < 3; run++) {
 		struct pmusamp_context *context;
 		uint64_t took;
@@ -166,6 +173,8 @@ TEST_F(sets, work_on_a_cpu)
 
 TEST_F(sets, a_tree_gets_estimates_without_them)
 {
+	if (kernel_slowdown() > 1)
+		SKIP(return, TOO_SLOW);
 	add_too_many(self->context, false);
 	client_start_thread(self->context, self->subject.pid,
 			    PMUSAMP_LOAD_INHERIT);
@@ -230,6 +239,8 @@ static uint64_t branches_in_set_0(FIXTURE_DATA(sets) * self, uint64_t timeout,
 /* A millisecond is a third of a million turns, less the kernel's work. */
 TEST_F(sets, switch_by_whichever_rule_comes_first)
 {
+	if (kernel_slowdown() > 1)
+		SKIP(return, TOO_SLOW);
 	EXPECT_EQ(1U,
 		  branches_in_set_0(self, 5 * MILLISECOND, 100000) / 100000);
 	EXPECT_EQ(3U, branches_in_set_0(self, MILLISECOND, 2000000) / 100000);

@@ -110,6 +110,9 @@ static struct pmusamp_counter fastest_counter(const FIXTURE_VARIANT(storm) *
 	else if ((row->traits & KERNEL) &&
 		 (netburst || row->traits & THROTTLED))
 		counter.period = OUTLASTS_HANDLER;
+	/* On the debug kernel, so many timers would take all of their target's time. */
+	if (row->nr_counters > 1 && strstr(row->event, "clock"))
+		counter.period *= kernel_slowdown();
 	return counter;
 }
 
@@ -144,6 +147,7 @@ static int ignore(const struct pmusamp_record *record, void *data)
 TEST_F(storm, leaves_time_for_work)
 {
 	struct pmusamp_context *contexts[MAX_CONTEXTS];
+	const uint64_t patience = PATIENCE_NS * kernel_slowdown();
 	const unsigned int nr = variant->nr_contexts;
 	struct subject workers[2];
 	struct pmusamp_tally tally;
@@ -167,7 +171,7 @@ TEST_F(storm, leaves_time_for_work)
 		for (unsigned int i = 0; i < nr; i++)
 			pmusamp_drain(contexts[i], ignore, NULL);
 		tally = client_status(contexts[0]).out_tally;
-		ASSERT_GT(PATIENCE_NS, machine_time(CLOCK_MONOTONIC) - start);
+		ASSERT_GT(patience, machine_time(CLOCK_MONOTONIC) - start);
 	} while (rounds[0] < ROUNDS || rounds[1] < ROUNDS || !tally.taken ||
 		 ((variant->traits & THROTTLED) && !tally.throttles));
 

@@ -26,6 +26,11 @@ ktap_skip() {
 	echo "ok $ktap_count $1 # SKIP $2"
 }
 
+# Of the lab's kernels, only the debug one has kmemleak.
+on_debug_kernel() {
+	[ -e /sys/kernel/debug/kmemleak ]
+}
+
 # The plan comes last, so a script that dies early has none, and fails.
 ktap_finish() {
 	echo "1..$ktap_count"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
+#include <unistd.h>
 
 #include "client.h"
 #include "sysctl.h"
@@ -52,4 +53,10 @@ long sysctl_set_sample_rate(long rate)
 
 	setting_swap(MAX_PERCENT, percent);
 	return old;
+}
+
+/* Of the lab's kernels, only the debug one has kmemleak. */
+unsigned int kernel_slowdown(void)
+{
+	return access("/sys/kernel/debug/kmemleak", F_OK) ? 1 : 20;
 }

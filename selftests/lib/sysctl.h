@@ -19,4 +19,7 @@ bool sysctl_set(const char *name, long value);
 /* Sets kernel.perf_event_max_sample_rate, and returns what it was. */
 long sysctl_set_sample_rate(long rate);
 
+/* A bound on how many times slower this kernel's code is than Debian's. */
+unsigned int kernel_slowdown(void);
+
 #endif /* SELFTESTS_SYSCTL_H */
