@@ -89,6 +89,10 @@ static bool walk_kernel(struct walk *walk, struct pt_regs *regs)
 
 	if (regs->flags & X86_EFLAGS_FIXED) {
 		unwind_start(&state, current, regs, NULL);
+		/* This unwinder ends without an error if bp is not a frame. */
+		if (IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) &&
+		    unwind_done(&state))
+			return false;
 	} else {
 		/* A software event makes up its registers, from a live frame. */
 		unwind_start(&state, current, NULL, (void *)regs->sp);
