@@ -110,9 +110,6 @@ static struct pmusamp_counter fastest_counter(const FIXTURE_VARIANT(storm) *
 	else if ((row->traits & KERNEL) &&
 		 (netburst || row->traits & THROTTLED))
 		counter.period = OUTLASTS_HANDLER;
-	/* On the debug kernel, so many timers would take all of their target's time. */
-	if (row->nr_counters > 1 && strstr(row->event, "clock"))
-		counter.period *= kernel_slowdown();
 	return counter;
 }
 
@@ -125,7 +122,8 @@ static struct pmusamp_context *open_storm(const FIXTURE_VARIANT(storm) * row,
 	struct pmusamp_context *const context = client_open(
 		"default", row->traits & STACKS ? stacks : 0, counter);
 
-	for (unsigned int i = 1; i < row->nr_counters; i++)
+	/* On the debug kernel, hundreds of clocks leave their target no time. */
+	for (unsigned int i = 1; i < row->nr_counters / kernel_slowdown(); i++)
 		client_add(context, i, counter);
 	if (row->traits & SWITCHES) {
 		client_need(!pmusamp_write_sets(context, &second, 1));
