@@ -118,12 +118,13 @@ static struct pmusamp_context *open_storm(const FIXTURE_VARIANT(storm) * row,
 {
 	const uint32_t stacks = PMUSAMP_FIELD_STACK | PMUSAMP_FIELD_USER_STACK;
 	const struct pmusamp_set second = { .index = 1 };
+	/* On the debug kernel, hundreds of clocks leave their target no time. */
+	const unsigned int nr_counters = row->nr_counters / kernel_slowdown();
 	struct pmusamp_counter counter = fastest_counter(row);
 	struct pmusamp_context *const context = client_open(
 		"default", row->traits & STACKS ? stacks : 0, counter);
 
-	/* On the debug kernel, hundreds of clocks leave their target no time. */
-	for (unsigned int i = 1; i < row->nr_counters / kernel_slowdown(); i++)
+	for (unsigned int i = 1; i < nr_counters; i++)
 		client_add(context, i, counter);
 	if (row->traits & SWITCHES) {
 		client_need(!pmusamp_write_sets(context, &second, 1));
